@@ -1,0 +1,3 @@
+from biont.cli import main
+
+main()

@@ -1,0 +1,178 @@
+"""The routes on a run's socket. The socket is the run's identity: nothing that a mind sends names a creature."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, RootModel, ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.server import ServerState
+
+from biont.api.plumbing import error_response, handle_errors, limit_body
+from biont.errors import BiontError
+from biont.gateway.gateway import Completion
+from biont.gateway.roles import ROLES
+from biont.gateway.wire import ChatRequest, Json, Message
+from biont.host import Host
+from biont.life.host_tools import MAX_SAID
+from biont.life.runs import Run
+from biont.life.thinking import budget_report, note_results, think
+from biont.store.journal import NEWEST
+
+MAX_AT_ONCE = 32
+EVENT_BYTES = 1000  # what even the smallest request may add to the journal
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Addition(BaseModel):
+    messages: list[Json] = Field([], max_length=10_000)
+    fresh: bool = False
+    placed: list[Annotated[int, Field(ge=0, le=NEWEST)]] = Field([], max_length=1000)
+    reply: str = ""
+
+
+class Busy(BaseModel):
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+
+
+def listener(host: Host) -> Callable[[Run], asyncio.Protocol]:
+    app = _tracked(limit_body(_routes(host)))
+    config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
+    return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})
+
+
+def _tracked(app: ASGIApp) -> ASGIApp:
+    """Keep a run's requests with it, so that they end when it does."""
+
+    async def tracked(scope: Scope, receive: Receive, send: Send) -> None:
+        run: Run = scope["state"]["run"]
+        task = asyncio.current_task()
+        assert task
+        if run.closed:
+            return await error_response(409, "This run is over.", "run_over")(scope, receive, send)
+        if len(run.requests) >= MAX_AT_ONCE:
+            return await error_response(429, f"A run may make {MAX_AT_ONCE} requests at once.")(scope, receive, send)
+        run.requests.add(task)
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            await error_response(409, "This run is over.", "run_over")(scope, receive, send)
+        finally:
+            run.requests.discard(task)
+
+    return tracked
+
+
+def _routes(host: Host) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    handle_errors(app, host.config)
+    services = host.services
+
+    def run_of(request: Request) -> Run:
+        run: Run = request.state.run
+        return run
+
+    def parsed(shape: type[Shape], data: Any) -> Shape:
+        try:
+            return shape.model_validate(data)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+
+    async def body(shape: type[Shape], request: Request) -> Shape:
+        """Whatever its Content-Type, and with no secret left in it."""
+        try:
+            return parsed(shape, host.config.scrub(json.loads(await request.body() or "{}")))
+        except (ValueError, RecursionError):
+            raise BiontError("The body is not valid JSON.") from None
+
+    @app.post("/v1/chat/completions")
+    async def chat(request: Request) -> Response:
+        run, asked = run_of(request), await body(ChatRequest, request)
+        with run.waiting_for_host():
+            return _chat_response(await think(services, run, asked), asked, services.clock())
+
+    @app.get("/v1/models")
+    async def models() -> Json:
+        return {"object": "list", "data": [{"id": role, "object": "model", "owned_by": "biont"} for role in ROLES]}
+
+    @app.get("/v1/conversation")
+    async def conversation(request: Request) -> Response:
+        run = run_of(request)
+        run.require_wake("read the stored conversation")
+        return Response(services.conversations.as_json(run.creature), media_type="application/json")
+
+    @app.post("/v1/conversation")
+    async def add(request: Request) -> None:
+        run, addition = run_of(request), await body(Addition, request)
+        run.require_wake("add to the stored conversation")
+        run.charge(len(await request.body()))
+        run.show_life()
+        messages = [parsed(Message, message) for message in addition.messages]
+        with services.database.transaction():
+            if addition.fresh:
+                services.conversations.clear(run.creature)
+            services.conversations.append(run.creature, addition.messages)
+            services.inbox.place(run.creature, addition.placed)
+            note_results(services, run, messages)
+            if addition.reply.strip():
+                services.inbox.answer(run.creature, run.id, addition.reply[:MAX_SAID])
+
+    @app.get("/v1/inbox")
+    async def inbox(request: Request) -> list[Json]:
+        run = run_of(request)
+        run.require_wake("read the inbox")
+        return services.inbox.read(run.creature, run.id)
+
+    @app.get("/v1/time")
+    async def time() -> Json:
+        return {"time": services.clock()}
+
+    @app.get("/v1/budget")
+    async def budget(request: Request) -> Json:
+        return budget_report(services, run_of(request))
+
+    @app.post("/v1/busy")
+    async def busy(request: Request) -> None:
+        run_of(request).show_life(min((await body(Busy, request)).seconds, host.config.settings.commands.max_seconds))
+
+    @app.get("/v1/tools")
+    async def tools() -> list[Json]:
+        return host.catalogue.host_tools()
+
+    @app.post("/v1/tools/{name}")
+    async def use(name: str, request: Request) -> Json:
+        run, arguments = run_of(request), (await body(RootModel[Json], request)).root
+        run.charge(len(await request.body()) + EVENT_BYTES)
+        with run.waiting_for_host():
+            return {"text": await host.catalogue.use_host_tool(run, name, arguments), "sleeping": run.sleep is not None}
+
+    return app
+
+
+def _chat_response(completion: Completion, asked: ChatRequest, now: float) -> Response:
+    message, usage = completion.message.as_sent(), completion.usage
+    finish = "tool_calls" if "tool_calls" in message else "length" if completion.hit_limit else "stop"
+    for index, call in enumerate(message.get("tool_calls", ()) if asked.stream else ()):
+        call["index"] = index
+    answer = {
+        "id": f"chatcmpl-{secrets.token_hex(8)}",
+        "object": "chat.completion.chunk" if asked.stream else "chat.completion",
+        "created": int(now),
+        "model": completion.model,
+        "choices": [{"index": 0, "delta" if asked.stream else "message": message, "finish_reason": finish}],
+        "usage": {
+            "prompt_tokens": usage.input,
+            "completion_tokens": usage.output,
+            "total_tokens": usage.input + usage.output,
+            "prompt_tokens_details": {"cached_tokens": usage.cache_read},
+        },
+    }
+    if asked.stream:  # in one piece, because a reply is checked before any of it is passed on
+        return Response(f"data: {json.dumps(answer)}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
+    return Response(json.dumps(answer), media_type="application/json")

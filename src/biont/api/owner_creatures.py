@@ -1,0 +1,95 @@
+"""The owner's routes for creatures, their messages and their tools."""
+
+import asyncio
+import contextlib
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Path, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from biont.api.views import CreatureDetail, CreatureView, MessageView, creature_detail, creature_view, message_view
+from biont.gateway.wire import ImageUrl, Json
+from biont.host import Host
+from biont.life.catalogue import Result
+from biont.life.nursery import Birth, Terms, not_blank
+from biont.store.journal import NEWEST
+
+
+class NewMessage(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: Annotated[str, Field(max_length=100_000), AfterValidator(not_blank)]
+    images: list[ImageUrl] = Field([], max_length=4)
+    key: str | None = Field(None, max_length=200, description="A message sent again under one key is accepted once.")
+
+
+def creature_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api")
+    services, supervisor = host.services, host.supervisor
+
+    def detail(name: str) -> CreatureDetail:
+        return creature_detail(host, services.creatures.get(name))
+
+    @router.get("/creatures")
+    async def list_creatures() -> list[CreatureView]:
+        return [creature_view(host, creature) for creature in services.creatures.all()]
+
+    @router.post("/creatures", status_code=201)
+    async def spawn(birth: Birth) -> CreatureDetail:
+        supervisor.take_up_settings()
+        await host.nursery.spawn(birth)
+        await host.warm_up([birth.model])
+        return detail(birth.name)
+
+    @router.get("/creatures/{name}")
+    async def show(name: str) -> CreatureDetail:
+        return detail(name)
+
+    @router.patch("/creatures/{name}")
+    async def change(name: str, terms: Terms) -> CreatureDetail:
+        supervisor.take_up_settings()
+        return creature_detail(host, await host.nursery.change(name, terms))
+
+    @router.delete("/creatures/{name}", status_code=204)
+    async def destroy(name: str) -> None:
+        await host.nursery.destroy(name)
+
+    @router.post("/creatures/{name}/start")
+    async def start(name: str) -> CreatureDetail:
+        supervisor.start(name)
+        return detail(name)
+
+    @router.post("/creatures/{name}/stop")
+    async def stop(name: str) -> CreatureDetail:
+        await supervisor.stop(name)
+        return detail(name)
+
+    @router.post("/creatures/{name}/wake")
+    async def wake(name: str) -> CreatureDetail:
+        supervisor.wake(name)
+        return detail(name)
+
+    @router.post("/creatures/{name}/messages", status_code=202)
+    async def say(name: str, message: NewMessage) -> MessageView:
+        return message_view(host, supervisor.deliver(name, "owner", message.text, message.images, message.key))
+
+    @router.get("/messages/{message}")
+    async def await_reply(
+        message: Annotated[int, Path(ge=0, le=NEWEST)], wait: Annotated[float, Query(ge=0, le=300)] = 0
+    ) -> MessageView:
+        """What became of a message, waiting up to `wait` seconds while it is pending."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                while message_view(host, message).status == "pending" and not host.stopping.is_set():
+                    await services.journal.next_commit()
+        return message_view(host, message)
+
+    @router.get("/creatures/{name}/tools")
+    async def list_tools(name: str) -> list[Json]:
+        return await host.catalogue.tools(name)
+
+    @router.post("/creatures/{name}/tools/{tool}")
+    async def call_tool(name: str, tool: str, arguments: Annotated[Json | None, Body()] = None) -> Result:
+        return await host.catalogue.call(name, tool, arguments or {})
+
+    return router

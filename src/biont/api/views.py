@@ -1,0 +1,88 @@
+"""Creatures and messages as the owner sees them."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from biont.errors import BiontError
+from biont.gateway.prices import NANO
+from biont.gateway.roles import main_names
+from biont.host import Host
+from biont.life.creatures import BLOCKED, Creature, State
+from biont.life.folders import Folders
+from biont.life.supervisor import PANIC
+
+
+class CreatureView(BaseModel):
+    name: str
+    state: State
+    reason: str
+    detail: str
+    since: float
+    wake_at: float | None
+    genome: str
+    model: str | None
+    manual: bool
+    sandbox: str
+    spent_today_usd: float
+    daily_budget_usd: float
+
+
+class CreatureDetail(CreatureView):
+    purpose: str
+    born: float
+    folder: str
+    temperature: float | None
+    free_tokens_today: int
+    waiting_messages: int
+
+
+class MessageView(BaseModel):
+    id: int
+    status: Literal["pending", "answered", "closed", "blocked"]
+    """`closed`: handled without a reply. `blocked`: kept, but the creature cannot get to it for now."""
+    reply: str | None = None
+    why: str | None = None
+
+
+def creature_view(host: Host, creature: Creature) -> CreatureView:
+    budget = host.config.settings.budget.daily if creature.daily_budget is None else creature.daily_budget
+    values = vars(creature) | {
+        "model": next(iter(main_names(host.config, creature.model)), None),
+        "sandbox": host.runner.sandbox.name,
+        "spent_today_usd": host.services.gateway.ledger.today(creature.name)[0] / NANO,
+        "daily_budget_usd": budget,
+    }
+    if creature.state == "asleep" and host.supervisor.panicking:
+        values |= {"state": "stopped", "reason": "panic", "detail": PANIC, "wake_at": None}
+    elif creature.state == "asleep" and creature.wake_at and creature.wake_at <= host.services.clock():
+        values |= {"reason": "due", "detail": "It is about to wake."}
+    return CreatureView.model_validate(values)
+
+
+def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
+    folders = Folders(host.config.home, creature.name)
+    try:
+        purpose = folders.purpose()
+    except BiontError as error:
+        purpose = f"({error})"
+    return CreatureDetail(
+        **vars(creature_view(host, creature)),
+        purpose=purpose,
+        born=creature.born,
+        folder=str(folders.root),
+        temperature=creature.temperature,
+        free_tokens_today=host.services.gateway.ledger.today(creature.name)[1],
+        waiting_messages=len(host.services.inbox.waiting(creature.name)),
+    )
+
+
+def message_view(host: Host, message: int) -> MessageView:
+    fate = host.services.inbox.fate(message)
+    if fate.handled:
+        return MessageView(id=message, status="closed" if fate.why else "answered", reply=fate.reply, why=fate.why)
+    creature = creature_view(host, host.services.creatures.get(fate.creature))
+    if creature.state in ("stopped", "failed", "stuck") or (creature.state == "asleep" and creature.reason in BLOCKED):
+        why = f"{creature.name} is {creature.state}, and the message is kept for it. {creature.detail}"
+        return MessageView(id=message, status="blocked", why=why)
+    return MessageView(id=message, status="pending")

@@ -1,0 +1,35 @@
+"""The `biont` command. It imports little, so that it starts at once; heavy commands import inside themselves."""
+
+import sys
+
+import click
+
+import biont
+from biont.cli import creatures, hosting, reports, settings
+from biont.errors import BiontError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(biont.__version__, prog_name="biont")
+def cli() -> None:
+    """Run AI agents that live for months, inside a budget and a sandbox."""
+
+
+for module in (hosting, creatures, reports, settings):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(cli(prog_name="biont", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        click.echo(f"biont: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
+    except (BiontError, OSError) as error:
+        sys.exit(f"biont: {error}")

@@ -1,0 +1,66 @@
+"""Talking to the running host."""
+
+import contextlib
+import http.client
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from biont.errors import BiontError
+from biont.home import Home
+
+
+class NotRunning(BiontError):
+    pass
+
+
+class Client:
+    def __init__(self) -> None:
+        self.home = Home()
+        self._absent = NotRunning(f"No host is running for {self.home.root}. Start one with: biont up")
+        try:
+            self.address = json.loads(self.home.address.read_bytes())
+            os.kill(self.address["pid"], 0)  # after a crash, the port may be a stranger's, who must not get the token
+        except (FileNotFoundError, ProcessLookupError, PermissionError):
+            raise self._absent from None
+        self._token = self.home.token.read_text(encoding="utf-8-sig").strip()
+
+    def request(self, method: str, *path: str, body: object = None, **query: object) -> Any:
+        with self._open(method, path, body, query) as response:
+            return json.loads(response.read() or "null")
+
+    def stream(self, method: str, *path: str, **query: object) -> Iterator[Any]:
+        with self._open(method, path, None, query) as response:
+            yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
+
+    @contextlib.contextmanager
+    def _open(
+        self, method: str, path: tuple[str, ...], body: object, query: dict[str, object]
+    ) -> Iterator[http.client.HTTPResponse]:
+        if bad := [part for part in path if not part or "/" in part]:
+            raise BiontError(f"{bad[0]!r} is not a valid name.")
+        target = "/".join(quote(part, safe="", errors="replace") for part in path)
+        given = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        with contextlib.closing(http.client.HTTPConnection(self.address["host"], self.address["port"])) as connection:
+            try:
+                connection.request(
+                    method, f"/api/{target}?{given}", body if body is None else json.dumps(body), headers
+                )
+                response = connection.getresponse()
+            except ConnectionRefusedError:
+                raise self._absent from None
+            except (ConnectionError, http.client.HTTPException):
+                raise NotRunning("The host stopped before it answered.") from None
+            if response.status >= 400:
+                raise BiontError(_refusal(response))
+            yield response
+
+
+def _refusal(response: http.client.HTTPResponse) -> str:
+    try:
+        return str(json.load(response)["error"]["message"])
+    except (ValueError, LookupError):
+        return f"The host answered {response.status} {response.reason}. Its log says more."

@@ -1,0 +1,145 @@
+"""Commands that act on one creature."""
+
+import base64
+import json
+import mimetypes
+import sys
+from pathlib import Path
+
+import click
+
+from biont.cli.client import Client
+from biont.cli.output import json_option, show, show_json, show_table, state_line
+from biont.errors import BiontError
+
+name_argument = click.argument("name")
+genome_option = click.option("--genome", metavar="G", help="A bundled genome or a folder.")
+model_option = click.option(
+    "--model", metavar="M", help="PROVIDER:ID, a name from config.toml, or local:REPO_OR_FILE for the embedded engine."
+)
+
+
+def located(genome: str | None, model: str | None) -> dict[str, str]:
+    """The host runs elsewhere, so paths are made absolute here."""
+    if genome and ("/" in genome or genome.startswith(".")):
+        genome = str(Path(genome).expanduser().resolve())
+    if model and model.startswith("local:"):
+        file = Path(model.removeprefix("local:")).expanduser()
+        if file.is_file():
+            model = f"local:{file.resolve()}"
+        elif file.is_absolute() or model.startswith("local:.") or (len(file.parts) < 3 and file.suffix == ".gguf"):
+            raise BiontError(f"There is no file {file}.")
+    return {key: value for key, value in {"genome": genome, "model": model}.items() if value}
+
+
+def show_state(creature: dict[str, object]) -> None:
+    warning = " It runs UNSANDBOXED." if creature["sandbox"] == "none" else ""
+    show(f"{creature['name']} is {state_line(creature)}{warning}")
+
+
+@click.command()
+@name_argument
+@click.option("--purpose", required=True, metavar="TEXT", help="What it is for.")
+@genome_option
+@model_option
+@click.option("--daily-budget", type=float, metavar="USD", help="Its own daily cap.")
+@click.option("--manual", is_flag=True, help="It acts only when spoken to.")
+def spawn(name: str, purpose: str, genome: str | None, model: str | None, **terms: object) -> None:
+    """Create a creature. It starts on its purpose at once."""
+    birth = {"name": name, "purpose": purpose, **located(genome, model), **terms}
+    show_state(Client().request("POST", "creatures", body=birth))
+
+
+@click.command()
+@name_argument
+@click.argument("text")
+@click.option("--wait", is_flag=True, help="Print the reply, or why there is none.")
+@click.option("--image", "images", multiple=True, type=click.Path(True, dir_okay=False, path_type=Path))
+def say(name: str, text: str, wait: bool, images: tuple[Path, ...]) -> None:
+    """Send a creature a message. A TEXT of - is read from standard input."""
+    client = Client()
+    body = {
+        "text": sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if text == "-" else text,
+        "images": [
+            f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+            for path in images
+        ],
+    }
+    message = client.request("POST", "creatures", name, "messages", body=body)
+    if not wait:
+        return show(message["why"] or f"Sent. To follow: biont logs -f {name}")
+    while message["status"] == "pending":
+        message = client.request("GET", "messages", str(message["id"]), wait=15)
+        if message["status"] == "pending" and sys.stderr.isatty():
+            show(f"({name} is still working; `biont logs -f {name}` shows on what)", err=True)
+    if message["reply"] is None:
+        raise BiontError(f"No reply. {message['why']}")
+    show(message["reply"])
+
+
+def _switch(verb: str, explanation: str) -> click.Command:
+    @click.command(verb, help=explanation)
+    @name_argument
+    def command(name: str) -> None:
+        show_state(Client().request("POST", "creatures", name, verb))
+
+    return command
+
+
+@click.command()
+@name_argument
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def destroy(name: str, yes: bool) -> None:
+    """Remove a creature with its mind, memory, workspace and journal."""
+    client = Client()
+    creature = client.request("GET", "creatures", name)
+    if not yes and not click.confirm(f"Destroy {creature['name']} and everything in {creature['folder']}?"):
+        raise BiontError("Nothing was destroyed.")
+    client.request("DELETE", "creatures", name)
+    show(f"{creature['name']} is destroyed.")
+
+
+@click.command()
+@name_argument
+@click.argument("text", required=False)
+def purpose(name: str, text: str | None) -> None:
+    """Show a creature's purpose, or change it to TEXT."""
+    method, body = ("GET", None) if text is None else ("PATCH", {"purpose": text})
+    show(Client().request(method, "creatures", name, body=body)["purpose"])
+
+
+@click.command()
+@name_argument
+@click.argument("tool_name", metavar="[TOOL]", required=False)
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@json_option
+def tool(name: str, tool_name: str | None, arguments: str, as_json: bool) -> None:
+    """Call one of a creature's tools, or list them."""
+    if tool_name is None:
+        tools = Client().request("GET", "creatures", name, "tools")
+        rows = [
+            (f"{each['name']}({', '.join(each['parameters']['properties'])})", each["description"]) for each in tools
+        ]
+        return show_json(tools) if as_json else show_table(rows)
+    try:
+        body = json.loads(arguments)
+    except ValueError as error:
+        raise BiontError(f"""The arguments are not JSON ({error}). For example: '{{"command": "ls"}}'""") from None
+    if not isinstance(body, dict):
+        raise BiontError("The arguments must be a JSON object.")
+    result = Client().request("POST", "creatures", name, "tools", tool_name, body=body)
+    show_json(result) if as_json else show(result["text"])
+    if result["failed"]:
+        sys.exit(1)
+
+
+COMMANDS = [
+    spawn,
+    say,
+    _switch("start", "Start a stopped, stuck or failed creature."),
+    _switch("stop", "Stop a creature and all its processes, until it is started again."),
+    _switch("wake", "Wake a creature now."),
+    destroy,
+    purpose,
+    tool,
+]

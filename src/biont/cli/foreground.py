@@ -1,0 +1,139 @@
+"""The host in this process: what `biont up` does, and `biont doctor` when no host is running."""
+
+import asyncio
+import contextlib
+import getpass
+import os
+import queue
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from biont.cli.output import show
+from biont.cli.transcript import Transcript
+from biont.clock import system_clock
+from biont.config import Config
+from biont.config.editing import change_setting
+from biont.config.validation import first_problem
+from biont.daemon import Daemon, log_to_stderr, serve
+from biont.errors import BiontError
+from biont.gateway.embedded.cache import ABOUT_DEFAULT, ready_file
+from biont.gateway.errors import Unusable
+from biont.gateway.models import DEFAULT_EMBEDDED
+from biont.gateway.roles import NO_MODEL, chain_for, main_names
+from biont.home import Home
+from biont.host import Host
+from biont.host.doctor import examine
+from biont.life.nursery import Birth
+
+BACKLOG = 1000
+
+
+def run_host(port: int | None, first: dict[str, str] | None, model: str | None, browser: bool, yes: bool) -> None:
+    try:
+        birth = Birth.model_validate(first) if first else None
+    except ValidationError as error:
+        raise BiontError(first_problem(error.errors())) from None
+    config = Config(Home(), folder=Path.cwd())
+    log_to_stderr(config)
+    if model and not birth:
+        raise BiontError("--model goes with --purpose. For every creature: biont config set roles.main MODEL")
+    if not main_names(config, model) and (birth or not (config.settings.models or config.home.database.exists())):
+        _offer_embedded_model(config, yes, needed=birth is not None)
+    asyncio.run(_serve(config, port, birth, browser))
+
+
+def _offer_embedded_model(config: Config, yes: bool, needed: bool) -> None:
+    if not (needed or yes or sys.stdin.isatty()):
+        return
+    show(f"No provider's key is set.\n{ABOUT_DEFAULT}")
+    if ready_file(DEFAULT_EMBEDDED.partition(":")[2], config.env):
+        show("It is already on this machine.")
+    try:
+        accepted = yes or click.confirm("Use it?", default=True)
+    except click.Abort:
+        accepted = False
+    if accepted:
+        change_setting(config.home, "roles.local", DEFAULT_EMBEDDED)
+        config.refresh()
+    elif needed:
+        raise BiontError(f"{NO_MODEL} (or pass --yes)")
+
+
+async def _serve(config: Config, port: int | None, birth: Birth | None, browser: bool) -> None:
+    async with serve(config, port) as daemon:
+        host = daemon.host
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup keeps its meaning
+                asyncio.get_running_loop().add_signal_handler(number, host.stopping.set)
+        cursor = max((entry.id for entry in host.services.journal.before(limit=1)), default=0)
+        await asyncio.to_thread(_show_models, config, birth.model if birth else None)
+        _show_way_in(daemon, browser)
+        if birth and host.services.creatures.find(birth.name):
+            show(f"{birth.name} lives already and keeps its purpose. To change it: biont purpose {birth.name} TEXT")
+        elif birth:
+            await host.nursery.spawn(birth)
+        printing = asyncio.create_task(_print_transcript(host, cursor))
+        await host.stopping.wait()
+        printing.cancel()
+
+
+async def _print_transcript(host: Host, cursor: int) -> None:
+    """Print from a thread, since a paused terminal or a full pipe must not hold up the host."""
+    backlog: queue.Queue[dict[str, Any]] = queue.Queue(BACKLOG)
+
+    def print_all() -> None:
+        transcript = Transcript()
+        with contextlib.suppress(OSError):
+            while True:
+                transcript.show(backlog.get())
+
+    threading.Thread(target=print_all, daemon=True).start()
+    async for entry in host.services.journal.follow(cursor):
+        with contextlib.suppress(queue.Full):  # `biont logs` has what the terminal missed
+            backlog.put_nowait(vars(entry))
+
+
+def _show_models(config: Config, own: str | None) -> None:
+    for role in ("main", "light"):
+        try:
+            model = chain_for(role, config, own)[0]
+        except Unusable as problem:
+            return None if config.settings.models and not main_names(config, own) else show(problem)
+        rates = model.tariff.rates(system_clock())
+        price = "free" if rates.free else f"${rates.input:g} in and ${rates.output:g} out per million tokens"
+        show(f"{role.capitalize()} model: {model.name}, {price}")
+    budget = config.settings.budget
+    total = "no total cap (set TOTAL_BUDGET)" if budget.total is None else f"${budget.total:g} in total"
+    show(f"Caps: ${budget.daily:g} a day for each creature, ${budget.wake:g} a wake, {total}")
+
+
+def _show_way_in(daemon: Daemon, browser: bool) -> None:
+    runner = daemon.host.runner
+    if runner.problem:
+        show(f"No creature can wake yet. {runner.problem}")
+    if runner.sandbox.name == "none":
+        show("Creatures run UNSANDBOXED, with your own rights (sandbox.backend).")
+    show(f"Biont is up. Ctrl+C or `biont down` stops it. Sign in: {daemon.url}{daemon.access.new_link()}")
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        tunnel = f"ssh -L {daemon.port}:127.0.0.1:{daemon.port} {getpass.getuser()}@{socket.gethostname()}"
+        show(f"From another machine, first run: {tunnel}")
+    elif browser:
+        threading.Thread(target=webbrowser.open, args=(daemon.url + daemon.access.new_link(),), daemon=True).start()
+
+
+def examine_without_host(home: Home, model: str | None, report: Callable[[dict[str, Any]], None]) -> None:
+    async def run() -> None:
+        async with Host.open(Config(home, folder=Path.cwd())) as host:
+            async for finding in examine(host, model):
+                report(vars(finding))
+
+    asyncio.run(run())

@@ -1,0 +1,112 @@
+"""Commands for the host itself."""
+
+import fcntl
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from biont.cli.client import Client, NotRunning
+from biont.cli.creatures import genome_option, located, model_option
+from biont.cli.output import inert, show
+from biont.errors import BiontError
+from biont.home import Home
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65_535), help="[default: 7770]")
+@click.option("--purpose", metavar="TEXT", help="Also spawn the first creature, with this purpose.")
+@click.option("--name", default="sprout", show_default=True, help="The first creature's name.")
+@genome_option
+@model_option
+@click.option("--no-browser", is_flag=True, help="Do not open the browser.")
+@click.option("--yes", is_flag=True, help="Accept the embedded model, and its download, without asking.")
+def up(
+    port: int | None, purpose: str | None, name: str, genome: str | None, model: str | None, no_browser: bool, yes: bool
+) -> None:
+    """Run the host in the foreground, showing what its creatures do."""
+    from biont.cli.foreground import run_host
+
+    chosen = located(genome, model)
+    birth = None if purpose is None else {"name": name, "purpose": purpose, **chosen}
+    run_host(port, birth, chosen.get("model"), browser=not no_browser, yes=yes)
+
+
+@click.command()
+def down() -> None:
+    """Stop the host. Creatures that are awake carry on when it next comes up."""
+    client = Client()
+    client.request("POST", "shutdown")
+    with client.home.lock.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)  # it is free once the host has let go of everything
+    show("The host has stopped.")
+
+
+@click.command()
+@click.option("--lift", is_flag=True, help="End the panic.")
+def panic(lift: bool) -> None:
+    """Stop everything now, and keep it stopped until lifted, restarts included."""
+    Client().request("DELETE" if lift else "PUT", "panic")
+    show("Panic is lifted." if lift else "Everything is stopped. To lift it: biont panic --lift")
+
+
+@click.command()
+def link() -> None:
+    """Print a new sign-in link for a browser."""
+    client = Client()
+    name = f"[{client.address['host']}]" if ":" in client.address["host"] else client.address["host"]
+    show(f"http://{name}:{client.address['port']}{client.request('POST', 'links')['path']}")
+
+
+@click.command()
+@model_option
+def doctor(model: str | None) -> None:
+    """Check the settings, the sandbox, the keys and the model. It makes one or two small model calls."""
+    statuses = []
+
+    def report(finding: dict[str, Any]) -> None:
+        statuses.append(status := finding["status"])
+        colour = {"ok": "green", "warning": "yellow", "problem": "red"}[status]
+        click.echo(f"{click.style(f'{status:<8}', fg=colour)} {finding['check']:<11} {inert(finding['text'])}")
+
+    model = located(None, model).get("model")
+    try:
+        for finding in Client().stream("POST", "doctor", model=model):
+            report(finding)
+    except NotRunning:
+        from biont.cli.foreground import examine_without_host
+
+        examine_without_host(Home(), model, report)
+    if "problem" in statuses:
+        sys.exit(1)
+
+
+@click.command("scripted-model")
+@click.argument("script", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="[default: any free one]")
+def scripted_model(script: Path, port: int) -> None:
+    """Serve a model that plays SCRIPT, for testing a genome.
+
+    Each line is a reply: {"content": "text"} or {"calls": [{"name": "bash", "arguments": {"command": "ls"}}]}
+    """
+    import signal
+
+    from pydantic import TypeAdapter, ValidationError
+
+    from biont.config.validation import first_problem
+    from biont.files import read_text
+    from biont.gateway.scripted import Reply, ScriptedModel
+
+    replies = []
+    for number, line in enumerate(read_text(script).split("\n"), 1):
+        try:
+            replies += [TypeAdapter(Reply).validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            raise BiontError(f"{script}, line {number}: {first_problem(error.errors())}") from None
+    with ScriptedModel(replies, port=port) as model:
+        show(f'[models.scripted]\nid = "scripted"\nbase_url = "{model.url}"\nprice = {{ input = 0, output = 0 }}')
+        signal.pause()
+
+
+COMMANDS = [up, down, panic, link, doctor, scripted_model]

@@ -1,0 +1,46 @@
+"""Printing. What a creature wrote must not be able to drive the owner's terminal."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def inert(text: object) -> str:
+    return CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def show(text: object, err: bool = False) -> None:
+    click.echo(inert(text), err=err)
+
+
+def show_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def show_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[" ".join(inert(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def usd(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def state_line(state: dict[str, Any]) -> str:
+    if state["state"] == "awake":
+        return f"awake ({state['reason']})"
+    until = f" until {local_time(state['wake_at'])}" if state["wake_at"] and state["reason"] != "due" else ""
+    return f"{state['state']}{until}. {state['detail']}"

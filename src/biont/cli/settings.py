@@ -1,0 +1,96 @@
+"""`biont config`: showing and changing settings, with or without a running host."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from biont.cli.client import Client, NotRunning
+from biont.cli.creatures import located
+from biont.cli.output import show
+from biont.errors import BiontError
+from biont.home import Home
+
+OWN_SETTINGS = ("model", "daily_budget", "temperature")
+NEED_RESTART = ("host.port", "host.bind", "sandbox.backend")
+creature_option = click.option("--creature", metavar="NAME", help=f"One creature's own {', '.join(OWN_SETTINGS)}.")
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def config(context: click.Context) -> None:
+    """Show or change settings. A running host takes changes up at once."""
+    if not context.invoked_subcommand:
+        context.invoke(get)
+
+
+@config.command()
+@click.argument("key", required=False)
+def get(key: str | None) -> None:
+    """Show one setting, a section, or all."""
+    values = dict(_flattened(_in_force()["settings"]))
+    wanted = (key or "").lower()
+    chosen = {name: value for name, value in values.items() if f"{name.lower()}.".startswith(wanted and f"{wanted}.")}
+    if not chosen:
+        raise BiontError(f"There is no setting {key}. `biont config` lists them.")
+    for name, value in chosen.items():
+        text = "(unset)" if value is None else json.dumps(value)
+        show((value if isinstance(value, str) else text) if name.lower() == wanted else f"{name} = {text}")
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@creature_option
+def set_value(key: str, value: str, creature: str | None) -> None:
+    """Change a setting, such as: budget.daily 5"""
+    _change(key, value, creature)
+
+
+@config.command()
+@click.argument("key")
+@creature_option
+def unset(key: str, creature: str | None) -> None:
+    """Return a setting to its default."""
+    _change(key, None, creature)
+
+
+def _change(key: str, value: str | None, creature: str | None) -> None:
+    from biont.config.editing import change_setting
+
+    if value and value.startswith("local:") and "," not in value:
+        value = located(None, value)["model"]
+    if creature:
+        own = key.lower().replace("-", "_")
+        if own not in OWN_SETTINGS:
+            raise BiontError(f"A creature's own settings are {', '.join(OWN_SETTINGS)}.")
+        Client().request("PATCH", "creatures", creature, body={own: value})
+        return show(f"{creature}: {own} = {'(unset)' if value is None else value}")
+    change_setting(Home(), key, value)
+    show(f"{key} = {'(default)' if value is None else value}")
+    if variable := _in_force()["overridden"].get(key.lower()):
+        show(f"The environment variable {variable} overrides it. Change or remove that too.", err=True)
+    if key.lower() in NEED_RESTART:
+        show("This applies from the next `biont up`.", err=True)
+
+
+def _in_force() -> Any:
+    try:
+        return Client().request("GET", "settings")
+    except NotRunning:
+        from biont.config import Config
+
+        return Config(Home(), folder=Path.cwd()).report()
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+COMMANDS = [config]

@@ -1,0 +1,65 @@
+"""The journal as a transcript that a person can follow."""
+
+import json
+import time
+from typing import Any
+
+import click
+
+from biont.cli.output import inert, state_line, usd
+
+SHOWN_LINES, SHOWN_CHARACTERS = 12, 1500
+
+
+class Transcript:
+    def __init__(self, full: bool = False) -> None:
+        self._full = full
+        self._last_words: dict[str, str] = {}
+
+    def show(self, entry: dict[str, Any]) -> None:
+        name = entry["creature"] or "host"
+        for label, text, colour in self._lines(entry["kind"], entry["data"], name):
+            lead = f"{time.strftime('%H:%M:%S', time.localtime(entry['time']))} {name} "
+            body = inert(text).replace("\n", "\n" + " " * (len(lead) + 8))
+            click.echo(click.style(lead, dim=True) + click.style(f"{label:<7} ", fg=colour) + body)
+
+    def _lines(self, kind: str, data: dict[str, Any], name: str) -> list[tuple[str, str, str]]:
+        match kind:
+            case "born":
+                return [("born", f"from {data['genome']}. Purpose: {data['purpose']}", "green")]
+            case "state":
+                return [("state", state_line(data), "red" if data["state"] in ("stuck", "failed") else "blue")]
+            case "message":
+                return [(data["sender"], data["text"] + " [image]" * len(data["images"]), "magenta")]
+            case "said":
+                repeated = data["text"].strip() == self._last_words.pop(name, None)
+                return [("reply", "(the words above)" if repeated else data["text"], "green")]
+            case "model_call":
+                tokens = (
+                    f"{data['input_tokens']:,} in ({data['cached_tokens']:,} cached), {data['output_tokens']:,} out"
+                )
+                cost = f"{data['model']}: {data['error'] or tokens}, {usd(data['usd'])}, {data['seconds']:.1f} s"
+                words = self._last_words[name] = data["text"].strip()
+                return [("model", cost, "red" if data["error"] else "cyan"), *[("says", words, "green")] * bool(words)]
+            case "tool_call":
+                return [("call", self._brief(f"{data['tool']} {_arguments(data['arguments'])}"), "yellow")]
+            case "tool_result":
+                return [("result", self._brief(data["text"]), "red" if data["failed"] else "yellow")]
+            case "host_tool":  # the call and its result are shown where the mind made it
+                return [("host", f"{data['tool']}: {data['text']}", "yellow")] * self._full
+            case "changed":
+                return [("changed", f"{data['setting']}: {data['value']}", "magenta")]
+            case "progress":
+                return [("wait", data["text"], "cyan")]
+        return [(kind, data.get("text") or json.dumps(data, ensure_ascii=False), "red" if kind == "notice" else "blue")]
+
+    def _brief(self, text: str) -> str:
+        brief = "\n".join(text[:SHOWN_CHARACTERS].split("\n")[:SHOWN_LINES])
+        return text if self._full or brief == text else f"{brief}\n... (`biont logs --full` shows the rest)"
+
+
+def _arguments(text: str) -> str:
+    arguments = json.loads(text)
+    if list(arguments) == ["command"]:
+        return f"$ {arguments['command']}"
+    return json.dumps(arguments, ensure_ascii=False) if arguments else ""

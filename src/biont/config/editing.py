@@ -1,0 +1,50 @@
+"""Changing one setting in config.toml, keeping the owner's comments and layout."""
+
+import fcntl
+from collections.abc import MutableMapping
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from biont.config.loading import parse_settings
+from biont.errors import BiontError
+from biont.files import read_text, write_atomically
+from biont.home import Home
+
+
+def change_setting(home: Home, key: str, text: str | None) -> None:
+    """Set `key` to the TOML value in `text` (or to the text itself), or with None return it to its default."""
+    home.create()
+    with (home.root / "config.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            document = tomlkit.parse(read_text(home.config) if home.config.exists() else "")
+        except TOMLKitError as error:
+            raise BiontError(f"{home.config} is not valid TOML: {error}.") from None
+        *sections, name = key.split(".")
+        table: Any = document
+        for section in sections:
+            section = _as_spelled(table, section)
+            if section not in table:
+                table[section] = tomlkit.table()
+            table = table[section]
+            if not isinstance(table, MutableMapping):
+                raise BiontError(f"{key}: {section} is a value, not a section.")
+        if text is None:
+            table.pop(_as_spelled(table, name), None)
+        else:
+            table[_as_spelled(table, name)] = _value(text)
+        parse_settings(document.as_string(), "Not changed")
+        write_atomically(home.config.resolve(), document.as_string())
+
+
+def _as_spelled(table: MutableMapping[str, Any], name: str) -> str:
+    return next((key for key in table if key.lower() == name.lower()), name)
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomlkit.value(text)
+    except TOMLKitError:
+        return text

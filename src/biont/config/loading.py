@@ -1,0 +1,125 @@
+"""Reading settings from their sources, and again whenever a file changes."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+
+from biont.config.settings import Settings
+from biont.config.validation import first_problem
+from biont.errors import BiontError
+from biont.files import read_text
+from biont.home import Home
+
+SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)($|_)")
+SHORTEST_SECRET = 8  # hiding anything shorter would mangle ordinary words
+
+
+class Config:
+    """The settings in force. The environment beats `.env` files, which beat config.toml."""
+
+    def __init__(self, home: Home, environ: Mapping[str, str] | None = None, folder: Path | None = None) -> None:
+        self.home = home
+        self._environ = dict(os.environ if environ is None else environ)
+        self._env_files = [home.env]
+        if folder and not folder.resolve().is_relative_to(home.creatures):  # a creature could have written that one
+            self._env_files.append(folder / ".env")
+        self._secrets: list[str] = []
+        self._stamp = self._file_stamp()
+        self._load()
+
+    def refresh(self) -> bool:
+        """Take up changed files. A bad file raises once, and the last good settings stay in force."""
+        stamp = self._file_stamp()
+        if stamp == self._stamp:
+            return False
+        self._stamp = stamp
+        self._load()
+        return True
+
+    def report(self) -> dict[str, Any]:
+        overridden = {".".join(key): name for name, key in _overriding_variables(self.env).items()}
+        return {"settings": self.scrub(self.settings.model_dump()), "overridden": overridden}
+
+    def child_environ(self) -> dict[str, str]:
+        """For the host's own workers, never for a sandbox."""
+        return self.env | self._environ
+
+    def keep_secret(self, *values: str) -> None:
+        known = {*self._secrets, *(value for value in values if len(value) >= SHORTEST_SECRET)}
+        self._secrets = sorted(known, key=len, reverse=True)
+
+    def scrub(self, value: Any) -> Any:
+        """A copy of text or JSON data without any known secret, and without text that UTF-8 cannot hold."""
+        if isinstance(value, str):
+            for secret in self._secrets:
+                value = value.replace(secret, "[secret]")
+            return value if value.isascii() else value.encode(errors="replace").decode()
+        if isinstance(value, dict):
+            return {self.scrub(key): self.scrub(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.scrub(item) for item in value]
+        return value
+
+    def _file_stamp(self) -> list[tuple[int, int, int] | None]:
+        stats = (path.stat() if path.is_file() else None for path in (self.home.config, *self._env_files))
+        return [stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]
+
+    def _load(self) -> None:
+        env: dict[str, str] = {}
+        for source in (*map(_read_env_file, self._env_files), self._environ):
+            env |= {name.upper(): value.strip() for name, value in source.items() if value.strip()}
+        text = read_text(self.home.config) if self.home.config.exists() else ""
+        self.settings = _with_overrides(parse_settings(text, str(self.home.config)), env)
+        self.env = env
+        key_names = {(entry.api_key_env or "").upper() for entry in self.settings.models.values()}
+        self.keep_secret(*(value for name, value in env.items() if name in key_names or SECRET_NAME.search(name)))
+
+
+def parse_settings(text: str, source: str) -> Settings:
+    try:
+        return _validated(tomllib.loads(text), source)
+    except tomllib.TOMLDecodeError as error:
+        raise BiontError(f"{source} is not valid TOML: {error}.") from None
+
+
+def _overriding_variables(env: Mapping[str, str]) -> dict[str, Sequence[str]]:
+    """The variables that override a setting, each with its section and key."""
+    found: dict[str, Sequence[str]] = {"TOTAL_BUDGET": ("budget", "total")} if "TOTAL_BUDGET" in env else {}
+    for name in env:
+        if match := re.fullmatch(r"BIONT_([A-Z]+)__(\w+)", name):
+            found[name] = (match[1].lower(), match[2].lower())
+    return found
+
+
+def _with_overrides(settings: Settings, env: Mapping[str, str]) -> Settings:
+    variables = _overriding_variables(env)
+    values = settings.model_dump()
+    for name, (section, key) in variables.items():
+        values.setdefault(section, {})[key] = env[name]
+    return _validated(values, f"The environment ({', '.join(variables)})")
+
+
+def _validated(values: dict[str, Any], source: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise BiontError(f"{source}: {first_problem(error.errors())}.") from None
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(read_text(path) if path.is_file() else "")):
+        if binding.error or (binding.key and binding.value is None):  # a line passed over could be a cap
+            text = binding.original.string
+            line = binding.original.line + text[: -len(text.lstrip())].count("\n")
+            raise BiontError(f"{path}, line {line}: expected NAME=value. Check its quotes.")
+        if binding.key:
+            values[binding.key] = binding.value or ""
+    return values

@@ -1,0 +1,138 @@
+"""Every setting, with its default and its meaning."""
+
+import ipaddress
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: object) -> object:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+Caseless = BeforeValidator(_lower)
+Chain = Annotated[list[str], BeforeValidator(_as_list)]
+Dollars = Annotated[float, Field(ge=0, le=1e9)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+Provider = Literal["anthropic", "openai-chat", "openai-responses", "google", "vertex", "openrouter"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_letter_case(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        lowered = {key.lower(): value for key, value in values.items()}
+        if len(lowered) < len(values):
+            raise ValueError("a setting is given twice, in different letter case")
+        return lowered
+
+
+class Price(Section):
+    input: Dollars = Field(description="USD per million input tokens.")
+    output: Dollars = Field(description="USD per million output tokens.")
+    cache_read: Dollars | None = Field(None, description="For cached input. Unset: the input price.")
+    cache_write: Dollars | None = Field(None, description="For input written to the cache. Unset: 1.25 x input.")
+
+
+class ModelEntry(Section):
+    provider: Annotated[Provider, Caseless] = Field("openai-chat", description="The wire format.")
+    id: str = Field(min_length=1, description="The model's name at the provider.")
+    base_url: str | None = Field(None, pattern=r"^https?://[^/\s]+", description="Unset: the provider's own service.")
+    api_key_env: str | None = Field(None, description="The environment variable that holds the key.")
+    context: int | None = Field(None, ge=512, description="The window in tokens.")
+    price: Price | None = Field(None, description="Unset: the published price, if there is one.")
+    local: bool | None = Field(None, description="Unset: true if `base_url` is a loopback or private address.")
+
+
+class Roles(Section):
+    main: Chain = Field([], description="The model for work, then its fallbacks. Unset: chosen by your key.")
+    light: Chain = Field([], description="For cheap calls. Unset: the provider's light model, else the main one.")
+    reasoning: Chain = Field([], description="For hard questions. Unset: the main chain.")
+    vision: Chain = Field([], description="For requests that hold images. Unset: the main chain.")
+    local: Chain = Field([], description="Used when there is no key, or when cloud models are off.")
+
+
+class Gateway(Section):
+    mode: Annotated[Literal["auto", "cloud", "local", "offline"], Caseless] = Field(
+        "auto", description="Which models may be used: `auto`, `cloud`, `local` or `offline`."
+    )
+    cloud: bool = Field(True, description="False rules out cloud models in every mode.")
+    temperature: Temperature | None = Field(None, description="Unset: the mind's choice, else the provider's.")
+    max_output_tokens: int = Field(4096, ge=256, le=128_000, description="The most that one call may write.")
+    timeout_seconds: float = Field(300, gt=0, description="For one call to a cloud model.")
+    local_timeout_seconds: float = Field(1800, gt=0, description="For one call to a local model.")
+    retries: int = Field(2, ge=0, le=10, description="Further passes over a chain that is down.")
+    retry_seconds: float = Field(1, ge=0, description="The gap before the first retry; it grows fourfold.")
+
+
+class Budget(Section):
+    daily: Dollars = Field(20, description="USD per creature per UTC day, unless the creature has its own cap.")
+    wake: Dollars = Field(5, description="USD per wake.")
+    total: Dollars | None = Field(None, description="USD for all creatures, ever. Also `TOTAL_BUDGET`.")
+    free_tokens: int = Field(5_000_000, ge=0, description="Tokens per creature per day on free models.")
+    held_back: float = Field(0.05, ge=0, le=0.5, description="The share of a day kept for dreams and your messages.")
+
+
+class Life(Section):
+    max_rounds: int = Field(200, ge=1, description="Model calls in a wake; the work goes on in a fresh one.")
+    max_awake: int = Field(64, ge=1, description="Creatures awake at once; the others wait their turn.")
+    hang_seconds: float = Field(300, gt=0, description="A mind that is silent for this long is ended.")
+    max_crashes: int = Field(5, ge=1, description="Crashes in a row before a creature is `failed`.")
+
+
+class Sandbox(Section):
+    backend: Annotated[Literal["bubblewrap", "none"], Caseless] = Field(
+        "bubblewrap", description="`none` runs minds with your own rights, which voids every promise."
+    )
+    memory_mb: int = Field(6144, ge=64, description="For all processes of a run together.")
+    processes: int = Field(1024, ge=8, description="Processes and threads in a run.")
+    cpu_seconds: int = Field(14_400, ge=1, description="Processor time for a run.")
+    disk_mb: int = Field(20_480, ge=1, description="For everything that a creature can write.")
+
+
+class Commands(Section):
+    seconds: float = Field(120, gt=0, description="Wall time for a command, unless the call asks for more.")
+    memory_mb: int = Field(500, ge=1, description="Memory for a command, unless the call asks for more.")
+    silent_seconds: float = Field(15, gt=0, description="How long a command may keep a core busy without output.")
+    max_seconds: float = Field(3600, gt=0, description="The most time that a call may ask for.")
+    max_memory_mb: int = Field(4096, ge=1, description="The most memory that a call may ask for.")
+
+
+class Embedded(Section):
+    context: int = Field(8192, ge=1024, description="The embedded model's window in tokens.")
+    idle_seconds: float = Field(600, gt=0, description="It leaves memory after this long without a call.")
+
+
+class Host(Section):
+    port: int = Field(7770, ge=0, le=65_535, description="0 picks a free one.")
+    bind: str = Field("127.0.0.1", description="Any address but loopback needs `public_names`.")
+    public_names: Chain = Field([], description="Host names, besides loopback, under which the host may be reached.")
+
+    @model_validator(mode="after")
+    def _public_bind_is_deliberate(self) -> Self:
+        if not ipaddress.ip_address(self.bind).is_loopback and not self.public_names:
+            raise ValueError(
+                f"bind = {self.bind} opens the host to the network. Use an SSH tunnel, or list the names that "
+                "it is reached by in host.public_names; the token is required either way"
+            )
+        return self
+
+
+class Settings(Section):
+    models: dict[str, ModelEntry] = {}
+    roles: Roles = Roles.model_validate({})
+    gateway: Gateway = Gateway.model_validate({})
+    budget: Budget = Budget.model_validate({})
+    life: Life = Life.model_validate({})
+    sandbox: Sandbox = Sandbox.model_validate({})
+    commands: Commands = Commands.model_validate({})
+    embedded: Embedded = Embedded.model_validate({})
+    host: Host = Host.model_validate({})

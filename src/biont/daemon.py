@@ -1,0 +1,112 @@
+"""A host in service: its port, its runs' sockets and its supervisor, from start to orderly end."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import socket
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+
+import uvicorn
+from fastapi import FastAPI
+
+import biont
+from biont.api.access import Access
+from biont.api.creature import listener
+from biont.api.owner_creatures import creature_routes
+from biont.api.owner_host import host_routes
+from biont.api.plumbing import handle_errors, limit_body
+from biont.clock import Clock, system_clock
+from biont.config import Config
+from biont.dashboard.pages import page_routes
+from biont.errors import Conflict
+from biont.files import write_atomically
+from biont.host import Host
+
+
+@dataclass(frozen=True)
+class Daemon:
+    host: Host
+    access: Access
+    port: int
+    url: str
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # whoever runs the daemon decides what a signal means
+
+
+class _Scrubbing(logging.Formatter):
+    def __init__(self, config: Config) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._config = config
+
+    def format(self, record: logging.LogRecord) -> str:
+        return str(self._config.scrub(super().format(record)))
+
+
+def log_to_stderr(config: Config) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Scrubbing(config))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.captureWarnings(True)
+
+
+@contextlib.asynccontextmanager
+async def serve(config: Config, port: int | None = None, clock: Clock = system_clock) -> AsyncIterator[Daemon]:
+    settings = config.settings.host
+    async with Host.open(config, clock) as host:
+        with _listen(settings.bind, settings.port if port is None else port) as listening:
+            host.runner.listener = listener(host)
+            access = Access(host)
+            server = _Server(_http_config(host, access))
+            serving = asyncio.create_task(server.serve([listening]))
+            supervising = asyncio.create_task(host.supervisor.serve())
+            warming = asyncio.create_task(host.warm_up([None, *(each.model for each in host.services.creatures.all())]))
+            port = listening.getsockname()[1]
+            reach = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.bind, settings.bind)
+            url = f"http://[{reach}]:{port}" if ":" in reach else f"http://{reach}:{port}"
+            try:
+                write_atomically(config.home.address, json.dumps({"host": reach, "port": port, "pid": os.getpid()}))
+                yield Daemon(host, access, port, url)
+            finally:
+                config.home.address.unlink(missing_ok=True)
+                supervising.cancel()
+                warming.cancel()
+                await host.supervisor.close()
+                for connection in list(server.server_state.connections):
+                    connection.transport.close()  # streams would otherwise hold the host open
+                host.stopping.set()
+                host.services.journal.wake_readers()
+                server.should_exit = True
+                await asyncio.wait([serving, supervising, warming])
+
+
+def _http_config(host: Host, access: Access) -> uvicorn.Config:
+    app = FastAPI(
+        title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+    )
+    handle_errors(app, host.config)
+    for router in (creature_routes(host), host_routes(host, access), page_routes(host, access)):
+        app.include_router(router)
+    return uvicorn.Config(
+        access.guard(limit_body(app)),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise Conflict(f"Cannot listen on {address}:{port}: {cause}. Choose another with --port.") from None

@@ -1,0 +1,134 @@
+"""The caps: how large a call they allow, and holding its worst case while it is under way."""
+
+import asyncio
+import bisect
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from biont.config import Config
+from biont.gateway.errors import OverBudget
+from biont.gateway.ledger import Caller, Ledger
+from biont.gateway.prices import NANO, Rates, Usage, dollars
+
+USEFUL_OUTPUT = 1024  # with room for less than this, a call is the last
+LAST_OUTPUT = 512
+SMALLEST_OUTPUT = 128
+NEXT_GROWTH = 4000  # a guess at what one more round adds to the prompt
+
+
+@dataclass(frozen=True)
+class Room:
+    """What is left under one cap, in money or, for free models, in tokens."""
+
+    cap: str
+    left: int
+    message: str
+
+
+@dataclass
+class Hold:
+    """A reservation. Unless it is settled or refused, all of it stays spent."""
+
+    id: int
+    nano_usd: int
+    max_output: int
+    last_under: Room | None
+    """The cap that makes this the last call."""
+    open: bool = True
+
+
+class Budget:
+    def __init__(self, ledger: Ledger, config: Config) -> None:
+        self._ledger = ledger
+        self._config = config
+        self._under_way: dict[int, str] = {}
+        self._change = asyncio.Event()
+
+    def daily_cap(self, caller: Caller) -> float:
+        return self._config.settings.budget.daily if caller.daily_budget is None else caller.daily_budget
+
+    def rooms(self, caller: Caller, free: bool) -> list[Room]:
+        """The caps on this caller, the longest-lasting first."""
+        caps = self._config.settings.budget
+        share = 1 if caller.may_use_held_back else 1 - caps.held_back
+        money, tokens = self._ledger.today(caller.creature)
+        if free:
+            message = f"The daily cap of {caps.free_tokens:,} free tokens is reached (budget.free_tokens)."
+            return [Room("day", int(caps.free_tokens * share) - tokens, message)]
+        daily = round(self.daily_cap(caller) * NANO)
+        in_run = round((caps.wake if caller.run_budget is None else caller.run_budget) * NANO)
+        short = "leaves too little for another call"
+        rooms = [
+            Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}."),
+            Room("wake", in_run - self._ledger.in_run(caller.run), f"The cap of {dollars(in_run)} a wake {short}."),
+        ]
+        if caps.total is not None:
+            total = round(caps.total * NANO)
+            message = f"The total budget of {dollars(total)} {short} (TOTAL_BUDGET, or budget.total)."
+            rooms.insert(0, Room("total", total - self._ledger.total(), message))
+        return rooms
+
+    @asynccontextmanager
+    async def hold(self, caller: Caller, model: str, rates: Rates, prompt: int, wanted: int) -> AsyncIterator[Hold]:
+        """Reserve for a prompt of at most `prompt` tokens and as much of the `wanted` output as the caps allow."""
+
+        def worst(prompt: int, output: int) -> int:
+            return prompt + output if rates.free else rates.worst_cost(prompt, output)
+
+        for_last_call = worst(prompt + NEXT_GROWTH, LAST_OUTPUT)
+        while True:
+            rooms = self.rooms(caller, rates.free)
+            tight = [room for room in rooms if room.left < worst(prompt, wanted) + for_last_call]
+            # Calls under way usually cost far less than they reserved, so see what they give back.
+            shared = any(room.cap == "total" for room in tight)
+            if not (tight and any(shared or each == caller.creature for each in self._under_way.values())):
+                break
+            await self._change.wait()
+
+        def affordable(money: int, most: int) -> int:
+            return bisect.bisect_right(range(1, most + 1), money, key=lambda output: worst(prompt, output))
+
+        output, last_under = wanted, None
+        if tight:
+            left = min(room.left for room in tight)
+            output = affordable(left - for_last_call, wanted)
+            if output < min(wanted, USEFUL_OUTPUT):
+                needed = worst(prompt, min(wanted, USEFUL_OUTPUT)) + for_last_call
+                last_under = next(room for room in tight if room.left < needed)
+                output = affordable(left, min(wanted, LAST_OUTPUT))
+                if output < min(wanted, SMALLEST_OUTPUT):
+                    raise OverBudget(last_under.cap, last_under.message)
+
+        money, tokens = (0, worst(prompt, output)) if rates.free else (worst(prompt, output), 0)
+        hold = Hold(self._ledger.reserve(caller, model, money, tokens), money, output, last_under)
+        self._under_way[hold.id] = caller.creature
+        try:
+            yield hold
+        finally:
+            del self._under_way[hold.id]
+            self._change.set()
+            self._change = asyncio.Event()
+            if hold.open:
+                self._ledger.give_up_on(hold.id)
+
+    def settle(self, hold: Hold, nano_usd: int, usage: Usage) -> None:
+        self._ledger.settle(hold.id, "settled", nano_usd, usage)
+        hold.nano_usd, hold.open = nano_usd, False
+
+    def release(self, hold: Hold) -> None:
+        """The provider plainly did no work."""
+        self._ledger.settle(hold.id, "refused", 0, Usage())
+        hold.nano_usd, hold.open = 0, False
+
+    def report(self, caller: Caller, free: bool) -> dict[str, object]:
+        left = {room.cap: max(0, room.left) for room in self.rooms(caller, free=False)}
+        tokens = max(0, self.rooms(caller, free=True)[0].left)
+        today = min(left["day"], left.get("total", left["day"]))
+        return {
+            "summary": f"{tokens:,} tokens left today" if free else f"{dollars(today)} left today",
+            "left_today_usd": left["day"] / NANO,
+            "left_in_wake_usd": left["wake"] / NANO,
+            "left_in_total_usd": left["total"] / NANO if "total" in left else None,
+            "free_tokens_left_today": tokens,
+        }

@@ -1,0 +1,63 @@
+"""One pydantic-ai model for each wire format. Each provider's package is imported when it is first needed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_ai.models import Model as Client
+
+from biont.gateway.models import Model
+
+NO_KEY = "unused"  # the SDKs insist on one, and would otherwise look for it in the environment
+
+
+def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
+    key, url = model.key or NO_KEY, model.base_url
+    if model.provider == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        url = url and url.rstrip("/").removesuffix("/v1")
+        return AnthropicModel(model.id, provider=AnthropicProvider(api_key=key, base_url=url))
+    if model.provider == "google":
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        return GoogleModel(model.id, provider=GoogleProvider(api_key=key, base_url=url))
+    if model.provider == "vertex":
+        return _vertex(model, env)
+    if model.provider == "openrouter":
+        from pydantic_ai.models.openrouter import OpenRouterModel
+        from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+        return OpenRouterModel(model.id, provider=OpenRouterProvider(api_key=key, base_url=url))
+
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(api_key=key, base_url=url)
+    if model.provider == "openai-responses":
+        return OpenAIResponsesModel(model.id, provider=provider)
+    if not url or model.id.startswith(("gpt-5", "gpt-6", "o1", "o3", "o4")):
+        return OpenAIChatModel(model.id, provider=provider)
+    compatible = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=False,  # Ollama ignores it, which would lift the output limit
+        openai_chat_supports_multiple_system_messages=False,
+        openai_supports_strict_tool_definition=False,
+    )
+    return OpenAIChatModel(model.id, provider=provider, profile=compatible)
+
+
+def _vertex(model: Model, env: Mapping[str, str]) -> Client[Any]:
+    import google.auth
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
+
+    path = env.get("GOOGLE_APPLICATION_CREDENTIALS")  # it may come from .env, where Google's library does not look
+    provider = GoogleCloudProvider(
+        credentials=google.auth.load_credentials_from_file(path)[0] if path else None,  # type: ignore[no-untyped-call]
+        project=model.key or env.get("GOOGLE_CLOUD_PROJECT"),
+        location=env.get("GOOGLE_CLOUD_LOCATION", "global"),
+        base_url=model.base_url,
+    )
+    return GoogleModel(model.id, provider=provider)

@@ -1,0 +1,175 @@
+"""A model call from end to end: along the chain, inside the caps, until there is a reply that can be acted on."""
+
+import asyncio
+import dataclasses
+import time
+from dataclasses import dataclass
+
+from biont.clock import Clock
+from biont.config import Config
+from biont.gateway import replies, window
+from biont.gateway.attempt import Answer, Attempt, ProviderFailure
+from biont.gateway.budget import Budget, Hold, Room
+from biont.gateway.errors import BadRequest, Garbled, Outage, OverBudget, Unusable
+from biont.gateway.ledger import Caller, Ledger
+from biont.gateway.models import Model
+from biont.gateway.prices import NANO, Usage
+from biont.gateway.provider_state import ProviderState
+from biont.gateway.providers import Providers
+from biont.gateway.repair import repair
+from biont.gateway.roles import chain_for
+from biont.gateway.wire import ChatRequest, Message
+from biont.store import events
+from biont.store.database import Database
+from biont.store.journal import Journal
+
+LAST_CALL = "[{} This is your last call for now. Call no tool: say briefly what is done and what remains.]"
+CORRECTIONS = 3  # further tries after a cut-off call or a refusal for length
+LONGEST_WAIT = 60  # a provider that asks for more is waited for asleep
+
+
+@dataclass(frozen=True)
+class Completion:
+    message: Message
+    model: str
+    usage: Usage
+    hit_limit: bool
+    last_under: Room | None
+
+
+class Gateway:
+    def __init__(self, config: Config, database: Database, journal: Journal, clock: Clock) -> None:
+        self._config = config
+        self._database = database
+        self._journal = journal
+        self._clock = clock
+        self._states = ProviderState(database)
+        self._true_windows: dict[Model, int] = {}
+        self.ledger = Ledger(database, clock)
+        self.budget = Budget(self.ledger, config)
+        self.providers = Providers(config, lambda text: journal.record(events.Progress(text)))
+
+    def window_of(self, model: Model) -> int:
+        return self._true_windows.get(model, model.context)
+
+    def forget_windows(self) -> None:
+        self._true_windows.clear()
+
+    async def complete(self, caller: Caller, request: ChatRequest, keep: window.Keep) -> Completion:
+        messages = repair(request.messages)
+        sees_images = request.model == "main" and any(message.images for message in messages)
+        chain = chain_for("vision" if sees_images else request.model, self._config, caller.model)
+        settings = self._config.settings.gateway
+        problems: dict[str, Exception] = {}
+        for passes in range(settings.retries + 1):
+            down: list[Model] = []
+            wait = settings.retry_seconds * 4**passes
+            for model in chain:
+                try:
+                    return await self._complete_on(model, caller, request, messages, keep)
+                except Unusable as problem:
+                    problems[model.name] = problem
+                except ProviderFailure as failure:
+                    if failure.kind == "bad_request":
+                        raise BadRequest(f"{model.name} refused the request: {failure}") from None
+                    problems[model.name] = failure
+                    if failure.kind == "outage" and (failure.retry_after or 0) <= LONGEST_WAIT:
+                        down.append(model)
+                        wait = max(wait, failure.retry_after or 0)
+            chain = down
+            if not chain or passes == settings.retries:
+                break
+            await asyncio.sleep(wait)
+        if all(isinstance(problem, Unusable) for problem in problems.values()):
+            raise next(iter(problems.values()))
+        raise Outage("; ".join(f"{name}: {problem}" for name, problem in problems.items()))
+
+    async def _complete_on(
+        self, model: Model, caller: Caller, request: ChatRequest, messages: list[Message], keep: window.Keep
+    ) -> Completion:
+        note: list[Message] = []
+        for _ in range(CORRECTIONS + 1):
+            size = self.window_of(model)
+            fitted = window.fit(request, [*messages, *note], model, size, keep)
+            try:
+                answer, sent, hold = await self._pay_and_send(model, caller, request, fitted)
+            except ProviderFailure as failure:
+                if failure.kind != "too_long":
+                    raise
+                named = window.window_named_in(str(failure))
+                self._narrow(model, named if named and named < size else size * 2 // 3, caller)
+                continue
+            served = window.window_of_silent_cut(request, sent, answer.usage.input) if model.local else None
+            if served and served < size:
+                self._narrow(model, served, caller)
+                continue
+            try:
+                message = replies.checked(answer.message, answer.hit_limit, request.tools, sent)
+            except replies.BrokenCall as broken:
+                if hold.last_under:
+                    raise OverBudget(hold.last_under.cap, hold.last_under.message) from None
+                note = [Message(role="user", content=str(broken))]
+                continue
+            if answer.state and message == answer.message:
+                self._states.keep(caller.creature, model.name, request, [*sent, message], answer.state)
+            return Completion(message, model.name, answer.usage, answer.hit_limit, hold.last_under)
+        if note:
+            raise Garbled(f"{model.name} sent a cut-off or malformed tool call {CORRECTIONS + 1} times in a row.")
+        raise Unusable(f"{model.name} refuses even {self.window_of(model):,} of its {model.context:,} tokens as too long.")
+
+    async def _pay_and_send(
+        self, model: Model, caller: Caller, request: ChatRequest, messages: list[Message]
+    ) -> tuple[Answer, list[Message], Hold]:
+        settings = self._config.settings.gateway
+        asked = request.max_completion_tokens or request.max_tokens or settings.max_output_tokens
+        wanted = min(asked, settings.max_output_tokens, window.output_room(self.window_of(model)))
+        temperatures = (caller.temperature, settings.temperature, request.temperature)
+        temperature = next((each for each in temperatures if each is not None), None)
+        timeout = settings.local_timeout_seconds if model.local else settings.timeout_seconds
+        states = self._states.find(caller.creature, model.name, request, messages)
+
+        async with self.providers.open(model) as connection:
+            prompt = window.most_tokens(request, messages) + connection.hidden_tokens(states)
+            now = self._clock()
+            async with self.budget.hold(caller, model.name, model.tariff.rates(now, prompt), prompt, wanted) as hold:
+                if hold.last_under:
+                    messages = [*messages, Message(role="user", content=LAST_CALL.format(hold.last_under.message))]
+                started = time.monotonic()
+                try:
+                    answer = await connection.send(
+                        Attempt(request, messages, hold.max_output, temperature, timeout, states)
+                    )
+                except ProviderFailure as failure:
+                    if not failure.maybe_billed:
+                        self.budget.release(hold)
+                    self._record(caller, model, hold, started, error=str(failure))
+                    raise
+                except asyncio.CancelledError:
+                    self._record(caller, model, hold, started, error="interrupted")
+                    raise
+                message = Message.model_validate(self._config.scrub(answer.message.model_dump()))
+                with self._database.transaction():
+                    if answer.usage.input:  # without a count, the reservation is the only safe figure
+                        cost = model.tariff.rates(now, answer.usage.input).cost(answer.usage)
+                        self.budget.settle(hold, max(cost, round((answer.billed_usd or 0) * NANO)), answer.usage)
+                    self._record(caller, model, hold, started, answer)
+        return dataclasses.replace(answer, message=message), messages, hold
+
+    def _record(
+        self, caller: Caller, model: Model, hold: Hold, started: float, answer: Answer | None = None, error: str = ""
+    ) -> None:
+        usage, text = (answer.usage, answer.message.content) if answer else (Usage(), "")
+        seconds = round(time.monotonic() - started, 3)
+        tokens = (usage.input, usage.cache_read, usage.output)
+        event = events.ModelCall(model.name, caller.activity, hold.nano_usd / NANO, seconds, *tokens, text, error)
+        self._journal.record(event, _journal_name(caller), caller.run)
+
+    def _narrow(self, model: Model, served: int, caller: Caller) -> None:
+        self._true_windows[model] = served
+        text = f"{model.name} takes about {served:,} tokens, not {model.context:,}. Prompts are being cut to fit."
+        self._journal.record(events.Notice(text), _journal_name(caller), caller.run)
+
+
+def _journal_name(caller: Caller) -> str | None:
+    """The host's own calls, such as the doctor's, belong to no creature."""
+    return None if caller.run is None else caller.creature

@@ -1,0 +1,85 @@
+"""What a model costs, in billionths of a dollar."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from biont.config.settings import Price
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+NANO = 10**9
+CACHE_WRITE_PREMIUM = 1.25
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int = 0
+    """Every token of the prompt, cached or not."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Rates:
+    """USD per million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+    @property
+    def free(self) -> bool:
+        return not (self.input or self.output or self.cache_read or self.cache_write)
+
+    def cost(self, usage: Usage) -> int:
+        uncached = max(0, usage.input - usage.cache_read - usage.cache_write)
+        counts = (uncached, usage.output, usage.cache_read, usage.cache_write)
+        rates = (self.input, self.output, self.cache_read, self.cache_write)
+        return math.ceil(sum(count * Decimal(str(rate)) for count, rate in zip(counts, rates, strict=True)) * 1000)
+
+    def worst_cost(self, input_tokens: int, output_tokens: int) -> int:
+        dearest = max(self.input, self.cache_read, self.cache_write)
+        return Rates(dearest, self.output, 0, 0).cost(Usage(input_tokens, output_tokens))
+
+
+@dataclass(frozen=True)
+class Tariff:
+    """An owner's price or a published one. Published rates can depend on the date and the size of the prompt."""
+
+    source: "Price | ModelInfo"
+
+    def rates(self, moment: float, input_tokens: int = 0) -> Rates:
+        if isinstance(price := self.source, Price):
+            read = price.input if price.cache_read is None else price.cache_read
+            write = price.input * CACHE_WRITE_PREMIUM if price.cache_write is None else price.cache_write
+            return Rates(price.input, price.output, read, write)
+        listed = vars(price.get_prices(datetime.fromtimestamp(moment, UTC)))
+
+        def rate(name: str, otherwise: float = 0) -> float:
+            value = listed.get(f"{name}_mtok")
+            if value is None or isinstance(value, Decimal):
+                return otherwise if value is None else float(value)
+            return float(max([value.base, *(tier.price for tier in value.tiers if input_tokens > tier.start)]))
+
+        base = rate("input")
+        return Rates(base, rate("output"), rate("cache_read", base), rate("cache_write", base))
+
+
+def published(vendor: str, model_id: str) -> "ModelInfo | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        return get_snapshot().find_provider_model(model_id, None, vendor, None)[1]
+    except LookupError:
+        return None
+
+
+def dollars(nano: float) -> str:
+    usd = nano / NANO
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"

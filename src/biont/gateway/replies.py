@@ -1,0 +1,93 @@
+"""Checking a model's reply: calls written as text become calls, and cut-off calls are never passed on."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from biont.gateway.wire import Call, Function, Json, Message, Tool, parsed_arguments
+
+OPENING = re.compile(r"<tool_call>|<function[=_ ]|<invoke ")
+WRAPPER = re.compile(r"\s*(</?(tool_call|tool_calls|function_calls)>|\[TOOL_CALLS\]|<\|python_tag\|>)?\s*")
+FENCED = re.compile(r"```(?:json|xml|tool_call)?\s*\n(.*)```", re.DOTALL)
+XML_CALL = re.compile(r'<(function|invoke)(?:=| name=")([\w-]+)"?>(.*?)</\1>', re.DOTALL)
+XML_ARGUMENT = re.compile(r'\s*<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>\s*', re.DOTALL)
+DECODER = json.JSONDecoder(strict=False)
+
+
+class BrokenCall(Exception):
+    """The message is what to tell the model."""
+
+
+def checked(reply: Message, hit_limit: bool, tools: Sequence[Tool], history: Sequence[Message]) -> Message:
+    calls, text = reply.tool_calls, reply.content
+    quoted = any(text.strip() in message.content for message in history if message.role == "tool")
+    if tools and not calls and not quoted:
+        calls = calls_in_text(text, tools)
+        if calls:
+            text = ""
+        elif OPENING.match(text.strip()) and (hit_limit or not re.search(r"</(tool_call|function|invoke)", text)):
+            raise BrokenCall(_why("tool", hit_limit))
+    used_ids = {call.id for message in history for call in message.tool_calls}
+    sound = []
+    for call in calls:
+        arguments = parsed_arguments(call)
+        # At the limit, some providers close the last call's JSON themselves, so it only looks whole.
+        if arguments is None or (hit_limit and call is calls[-1]):
+            raise BrokenCall(_why(call.function.name, hit_limit))
+        fresh = re.fullmatch(r"[\w-]{1,64}", call.id, re.ASCII) and call.id not in used_ids
+        function = Function(name=call.function.name, arguments=call.function.arguments.strip() or "{}")
+        if re.search(r"[\x00-\x1f]", function.arguments):  # a raw line break is valid to us, but not to everyone
+            function.arguments = json.dumps(arguments, ensure_ascii=False)
+        sound.append(Call(id=call.id if fresh else f"call_{secrets.token_hex(8)}", function=function))
+        used_ids.add(sound[-1].id)
+    return Message(role="assistant", content=text, tool_calls=sound)
+
+
+def _why(tool: str, hit_limit: bool) -> str:
+    cause = "was cut off at the output limit" if hit_limit else "had arguments that were cut off or not valid JSON"
+    return f"[Your {tool} call {cause}, so nothing was run. Send it again, whole; write long content in parts.]"
+
+
+def calls_in_text(text: str, tools: Sequence[Tool]) -> list[Call]:
+    """The calls that make up the whole of `text`. With any prose around them they are a quotation, not calls."""
+    text = text.strip()
+    if fenced := FENCED.fullmatch(text):
+        text = fenced[1]
+    offered = {tool.function.name for tool in tools}
+    found: list[Any] = []
+    position = 0
+    while position < len(text):
+        wrapper = WRAPPER.match(text, position)
+        if wrapper and wrapper.end() > position:
+            position = wrapper.end()
+        elif xml := XML_CALL.match(text, position):
+            found.append({"name": xml[2], "arguments": _xml_arguments(xml[3])})
+            position = xml.end()
+        else:
+            try:
+                value, position = DECODER.raw_decode(text, position)
+            except (ValueError, RecursionError):
+                return []
+            found += value if isinstance(value, list) else [value]
+    functions = [_function(value) for value in found]
+    if not all(function and function.name in offered for function in functions):
+        return []
+    return [Call(id="", function=function) for function in functions if function]
+
+
+def _xml_arguments(body: str) -> Json | None:
+    arguments, position = {}, 0
+    while argument := XML_ARGUMENT.match(body, position):
+        arguments[argument[1]], position = argument[2], argument.end()
+    return None if body[position:].strip() else arguments
+
+
+def _function(value: Any) -> Function | None:
+    if isinstance(value, dict) and isinstance(value.get("function"), dict):
+        value = value["function"]
+    if not isinstance(value, dict) or not isinstance(value.get("name"), str) or "description" in value:
+        return None
+    arguments = value.get("arguments", value.get("parameters"))
+    return Function.model_validate(value | {"arguments": arguments}) if isinstance(arguments, dict | str) else None

@@ -1,0 +1,26 @@
+"""Where things are inside $BIONT_HOME."""
+
+import os
+from pathlib import Path
+
+
+class Home:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or Path(os.environ.get("BIONT_HOME") or "~/.biont")).expanduser().resolve()
+        self.config = self.root / "config.toml"
+        self.env = self.root / ".env"
+        self.database = self.root / "biont.db"
+        self.token = self.root / "token"
+        self.lock = self.root / "host.lock"
+        self.address = self.root / "host.json"
+        self.creatures = self.root / "creatures"
+        self.lineage = self.root / "lineage"
+        self.runs = self.root / "runs"
+        self.kit = self.root / "kit"
+
+    def create(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.root.chmod(0o700)
+
+    def creature(self, name: str) -> Path:
+        return self.creatures / name

@@ -1,0 +1,118 @@
+"""Checks of a host's footing, each with its remedy."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from biont.errors import BiontError
+from biont.gateway.embedded.cache import ready_file
+from biont.gateway.ledger import Caller
+from biont.gateway.models import SERVICES, Model
+from biont.gateway.roles import chain_for
+from biont.gateway.wire import ChatRequest, parsed_arguments
+from biont.host.host import Host
+from biont.life.supervisor import PANIC
+from biont.sandbox.bubblewrap import APPARMOR_SWITCH, namespace_remedy
+
+PROGRAMS = {"git": "git", "curl": "curl", "rg": "ripgrep"}
+PROBE_WORDS = 5000  # more than the 4,096 tokens that many local servers really take
+LOW_DISK = 1 << 30
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warning", "problem"]
+    text: str
+
+
+async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
+    problem = host.supervisor.settings_problem
+    yield Finding("settings", "problem", problem) if problem else Finding("settings", "ok", "They are valid.")
+    yield await _sandbox(host)
+    yield _namespaces(host)
+    missing = [package for name, package in PROGRAMS.items() if not shutil.which(name)]
+    if missing:
+        yield Finding("programs", "warning", f"Creatures lack some tools: sudo apt install {' '.join(missing)}")
+    else:
+        yield Finding("programs", "ok", f"{', '.join(PROGRAMS)} are installed.")
+    free = shutil.disk_usage(host.config.home.root).free
+    yield Finding("disk", "ok" if free > LOW_DISK else "warning", f"{free / 1e9:.1f} GB is free for the home.")
+    keys = sorted({name for service in SERVICES.values() for name in service.key_names if name in host.config.env})
+    yield Finding("keys", "ok", f"Set: {', '.join(keys)}." if keys else "No provider's key is set; see .env.example.")
+    async for finding in _model(host, own_model):
+        yield finding
+
+
+async def _sandbox(host: Host) -> Finding:
+    if host.runner.sandbox.name == "none":
+        return Finding("sandbox", "warning", "Creatures run UNSANDBOXED. To undo: biont config unset sandbox.backend")
+    problem = await host.runner.check_sandbox()
+    return Finding("sandbox", "problem", problem) if problem else Finding("sandbox", "ok", "bubblewrap works.")
+
+
+def _namespaces(host: Host) -> Finding:
+    limited = APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1"
+    closed = Path("/proc/sys/user/max_user_namespaces")
+    if host.runner.problem and (limited or (closed.exists() and closed.read_text().strip() == "0")):
+        return Finding("namespaces", "problem", namespace_remedy(shutil.which("bwrap") or "/usr/bin/bwrap"))
+    return Finding("namespaces", "ok", "No limit on user namespaces is in the way.")
+
+
+async def _model(host: Host, own: str | None) -> AsyncIterator[Finding]:
+    try:
+        model = (await asyncio.to_thread(chain_for, "main", host.config, own))[0]
+        if host.supervisor.panicking:
+            yield Finding("model", "warning", f"{model.name} was not tried. {PANIC}")
+        elif model.provider == "embedded" and not ready_file(model.id, host.config.env):
+            yield Finding("model", "warning", f"{model.name} is fetched at its first use. Run this again after it.")
+        else:
+            caller = Caller("(doctor)", None, "doctor", model.name, may_use_held_back=True)
+            yield await _calls_tools(host, caller, model)
+            if model.local and model.provider != "embedded":
+                yield await _true_window(host, caller, model)
+    except BiontError as error:
+        yield Finding("model", "problem", host.config.scrub(str(error)))
+
+
+async def _calls_tools(host: Host, caller: Caller, model: Model) -> Finding:
+    parameters = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
+    tool = {"name": "bash", "description": "Run a shell command.", "parameters": parameters}
+    asking = _request(model, "Call the bash tool to run the command: echo ready", 1024)
+    request = ChatRequest.model_validate(asking | {"tools": [{"type": "function", "function": tool}]})
+    reply = (await host.services.gateway.complete(caller, request, _unkept)).message
+    if any(call.function.name == "bash" and "command" in (parsed_arguments(call) or ()) for call in reply.tool_calls):
+        return Finding("model", "ok", f"{model.name} answers and calls tools.")
+    remedy = "Choose a model that is trained for tools, or turn on tool calling in its server."
+    return Finding("model", "problem", f"{model.name} answered without calling the tool. {remedy}")
+
+
+async def _true_window(host: Host, caller: Caller, model: Model) -> Finding:
+    """Send a prompt that ought to fit, and see how much of it the server takes."""
+    gateway = host.services.gateway
+    words = min(PROBE_WORDS, model.context // 4)
+    text = "Reply with the word ready, and ignore what follows." + " the" * words  # a token each, in any tokenizer
+    request = ChatRequest.model_validate(_request(model, text, 16))
+    counted = (await gateway.complete(caller, request, _unkept)).usage.input
+    served = gateway.window_of(model)
+    if served == model.context and 512 <= counted < words * 0.9:
+        served = counted
+    if served < model.context:
+        return Finding(
+            "window",
+            "problem",
+            f"{model.name} is set to {model.context:,} tokens but its server takes about {served:,}. Raise the "
+            "server's limit (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower `context` in config.toml.",
+        )
+    return Finding("window", "ok", f"{model.name} took a prompt of {counted:,} tokens whole.")
+
+
+def _request(model: Model, text: str, max_tokens: int) -> dict[str, object]:
+    return {"model": model.name, "messages": [{"role": "user", "content": text}], "max_tokens": max_tokens}
+
+
+def _unkept(_: str) -> str:
+    return "no file"

@@ -1,0 +1,82 @@
+"""One host: it owns a home for as long as it is open."""
+
+import asyncio
+import contextlib
+import fcntl
+import secrets
+from collections.abc import AsyncIterator, Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from biont.clock import Clock, system_clock
+from biont.config import Config
+from biont.errors import BiontError, Conflict
+from biont.files import read_text, remove_tree, write_atomically
+from biont.gateway.attempt import ProviderFailure
+from biont.gateway.roles import chain_for
+from biont.home import Home
+from biont.life import host_tools
+from biont.life.catalogue import Catalogue
+from biont.life.nursery import Nursery
+from biont.life.runner import Runner
+from biont.life.services import Services
+from biont.life.supervisor import Supervisor
+from biont.sandbox import open_sandbox
+
+
+class Host:
+    def __init__(self, config: Config, clock: Clock) -> None:
+        self.config = config
+        self.token = _token(config.home)
+        config.keep_secret(self.token)
+        self.services = services = Services(config, clock)
+        self.runner = Runner(services, open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()]))
+        self.supervisor = Supervisor(services, self.runner)
+        self.nursery = Nursery(services, self.supervisor)
+        self.catalogue = Catalogue(services, self.runner, self.supervisor, host_tools.TOOLS)
+        self.stopping = asyncio.Event()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, config: Config, clock: Clock = system_clock) -> AsyncIterator[Self]:
+        """Take the home and tidy up after the last host. Nothing wakes until the supervisor is served."""
+        with _sole_owner(config.home):
+            host = cls(config, clock)
+            services = host.services
+            try:
+                remove_tree(config.home.runs)
+                services.gateway.ledger.give_up_on_open_calls()
+                host.runner.close_abandoned()
+                await host.runner.check_sandbox()
+                yield host
+            finally:
+                await host.supervisor.close()
+                await services.gateway.providers.engine.close()
+                services.database.close()
+
+    async def warm_up(self, models: Iterable[str | None]) -> None:
+        """Load the providers behind creatures' models, so that no message waits for their imports."""
+        for own in set(models):
+            with contextlib.suppress(BiontError, ProviderFailure):  # a real call will report it
+                model = (await asyncio.to_thread(chain_for, "main", self.config, own))[0]
+                if model.provider != "embedded":
+                    await self.services.gateway.providers.connection(model)
+
+
+@contextlib.contextmanager
+def _sole_owner(home: Home) -> Iterator[None]:
+    home.create()
+    with home.lock.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict(f"A host is already running for {home.root}. To stop it: biont down") from None
+        home.address.unlink(missing_ok=True)
+        yield
+
+
+def _token(home: Home) -> str:
+    if not home.token.exists() or not read_text(home.token).strip():
+        write_atomically(home.token, secrets.token_urlsafe(32) + "\n")
+    home.token.chmod(0o600)
+    return read_text(home.token).strip()

@@ -1,0 +1,1 @@
+"""Creatures: their birth, their inbox, their runs, and the supervisor that wakes them."""

@@ -1,0 +1,101 @@
+"""The one catalogue of a creature's tools: the host's, and those that its mind describes."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from biont.errors import BiontError, Conflict, NotFound
+from biont.gateway.wire import Json, ToolFunction
+from biont.life.folders import Folders
+from biont.life.host_tools import Context
+from biont.life.runner import Runner
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.life.supervisor import Supervisor
+from biont.life.thinking import JOURNALLED_CHARACTERS
+from biont.sdk import Tool, ToolError
+from biont.store import events
+
+Shape = TypeVar("Shape")
+DESCRIPTIONS = TypeAdapter(list[ToolFunction])
+
+
+class Result(BaseModel):
+    text: str
+    failed: bool = False
+
+
+class Catalogue:
+    def __init__(self, services: Services, runner: Runner, supervisor: Supervisor, tools: Iterable[Tool]) -> None:
+        self._services = services
+        self._runner = runner
+        self._supervisor = supervisor
+        self._host_tools = {tool.name: tool for tool in tools}
+        self._described: dict[str, tuple[str, list[Json]]] = {}
+
+    def host_tools(self) -> list[Json]:
+        return [tool.describe() | {"source": "host"} for tool in self._host_tools.values()]
+
+    async def tools(self, name: str) -> list[Json]:
+        own = await self._mind_tools(name)
+        taken = {tool["name"] for tool in own}
+        return [*own, *(tool for tool in self.host_tools() if tool["name"] not in taken)]
+
+    async def use_host_tool(self, run: Run, name: str, arguments: Json) -> str:
+        if name not in self._host_tools:
+            raise NotFound(f"The host has no tool {name[:80]!r}. It has: {', '.join(self._host_tools)}.")
+        tool = self._host_tools[name]
+        try:
+            answer = tool(Context(self._services, run), **tool.checked(arguments))
+            result = Result(text=self._services.config.scrub(await answer if inspect.isawaitable(answer) else answer))
+        except (ToolError, BiontError) as error:
+            result = Result(text=str(error), failed=True)
+        given = json.dumps(arguments, ensure_ascii=False)[:JOURNALLED_CHARACTERS]
+        event = events.HostToolUse(name, given, result.text[:JOURNALLED_CHARACTERS], result.failed)
+        self._services.journal.record(event, run.creature, run.id)
+        if result.failed:
+            raise BiontError(result.text)
+        return result.text
+
+    async def call(self, name: str, tool: str, arguments: Json) -> Result:
+        """Call any of a creature's tools for its owner."""
+        sources = {each["name"]: each["source"] for each in await self.tools(name)}
+        creature = self._services.creatures.get(name)
+        if tool not in sources:
+            raise NotFound(f"{creature.name} has no tool {tool[:80]!r}. It has: {', '.join(sources)}.")
+        if sources[tool] == "host":
+            run = self._runner.open(creature, "call", "owner", "tool")
+            try:
+                return Result(text=await self.use_host_tool(run, tool, arguments))
+            finally:
+                self._runner.close(run.id, Ending("done"))
+        journal = self._services.journal
+        journal.record(events.ToolCall("owner", tool, json.dumps(arguments, ensure_ascii=False)), creature.name)
+        answer = await self._supervisor.errand(name, "call", {"tool": tool, "arguments": arguments})
+        result = _validated(Result.model_validate, answer, 'call must return {"text", "failed"}')
+        text = result.text[:JOURNALLED_CHARACTERS]
+        journal.record(events.ToolResult("owner", tool, text, result.failed), creature.name)
+        return result
+
+    async def _mind_tools(self, name: str) -> list[Json]:
+        creature = self._services.creatures.get(name)
+        entries = Folders(self._services.home, creature.name).genome(creature.mind).entry_points
+        if not (entries.describe and entries.call):
+            return []
+        commit, described = self._described.get(creature.name, ("", []))
+        if commit != creature.mind:
+            answer = await self._supervisor.errand(name, "describe", {})
+            tools = _validated(DESCRIPTIONS.validate_python, answer, "describe must return a list of tools")
+            described = [tool.model_dump() | {"source": "mind"} for tool in tools]
+            self._described[creature.name] = (creature.mind, described)
+        return described
+
+
+def _validated(validate: Callable[[Any], Shape], answer: object, rule: str) -> Shape:
+    try:
+        return validate(answer)
+    except ValidationError:
+        raise Conflict(f"The mind gave an answer of the wrong shape: {rule}.") from None

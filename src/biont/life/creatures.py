@@ -1,0 +1,92 @@
+"""The register of creatures. A sleeping creature is one of these rows and nothing more."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from biont.clock import Clock
+from biont.errors import NotFound
+from biont.store import events
+from biont.store.database import Database
+from biont.store.journal import Journal
+
+State = Literal["awake", "asleep", "stopped", "stuck", "failed"]
+BLOCKED = ("budget", "provider", "model", "sandbox")
+"""Reasons for a sleep that the creature did not choose, and that a change of settings may end."""
+
+
+@dataclass(frozen=True)
+class Creature:
+    name: str
+    genome: str
+    mind: str
+    born: float
+    manual: bool
+    model: str | None
+    daily_budget: float | None
+    temperature: float | None
+    state: State
+    reason: str
+    detail: str
+    since: float
+    wake_at: float | None
+    cause: str
+    unfinished: bool = False
+    alarm: float | None = None
+    idle_timer: float | None = None
+    crashes: int = 0
+    blocked: int = 0
+
+
+class Creatures:
+    def __init__(self, database: Database, journal: Journal, clock: Clock) -> None:
+        self._database = database
+        self._journal = journal
+        self._clock = clock
+
+    def find(self, name: str) -> Creature | None:
+        return next(iter(self._select("name = ?", name)), None)
+
+    def get(self, name: str) -> Creature:
+        if creature := self.find(name):
+            return creature
+        raise NotFound(f"There is no creature named {name!r}. `biont list` shows those there are.")
+
+    def all(self) -> list[Creature]:
+        return self._select("1 ORDER BY name")
+
+    def awake(self) -> list[Creature]:
+        return self._select("state = 'awake'")
+
+    def due(self, limit: int) -> list[Creature]:
+        return self._select("state = 'asleep' AND wake_at <= ? ORDER BY wake_at LIMIT ?", self._clock(), limit)
+
+    def next_due(self) -> float | None:
+        due: float | None = self._database.value("SELECT min(wake_at) FROM creatures WHERE state = 'asleep'")
+        return due
+
+    def add(self, creature: Creature) -> None:
+        values = vars(creature)
+        sql = f"INSERT INTO creatures ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        self._database.write(sql, *values.values())
+
+    def remove(self, name: str) -> None:
+        self._database.write("DELETE FROM creatures WHERE name = ?", name)
+
+    def update(self, name: str, /, **changes: Any) -> Creature:
+        creature = dataclasses.replace(self.get(name), **changes)
+        sql = f"UPDATE creatures SET {', '.join(f'{column} = ?' for column in changes)} WHERE name = ?"
+        self._database.write(sql, *changes.values(), name)
+        return creature
+
+    def move(self, name: str, run: int | None = None, /, **changes: Any) -> Creature:
+        """Change a creature's state. The change and its journal entry commit together."""
+        with self._database.transaction():
+            moved = self.update(name, since=self._clock(), **changes)
+            event = events.StateChange(moved.state, moved.reason, moved.detail, moved.wake_at)
+            self._journal.record(event, moved.name, run)
+        return moved
+
+    def _select(self, condition: str, *values: object) -> list[Creature]:
+        rows = self._database.all(f"SELECT * FROM creatures WHERE {condition}", *values)
+        return [Creature(**dict(row, manual=bool(row["manual"]), unfinished=bool(row["unfinished"]))) for row in rows]

@@ -1,0 +1,78 @@
+"""A creature's files: what is made at birth, what a sandbox sees of them, and their removal."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+
+from biont.errors import Conflict
+from biont.files import Tree, read_text, remove_tree, write_atomically, write_tree
+from biont.home import Home
+from biont.life import genomes
+from biont.sandbox import Mount
+from biont.store.history import History
+
+WRITABLE = ("mind", "memory", "workspace", "home")
+READ_ONLY = ("PURPOSE.md", "BIRTH.json", "clipped")
+KEPT_CLIPPINGS = 50
+
+
+class Folders:
+    """Only the folders in WRITABLE are the creature's. It cannot replace them, or touch what lies beside them."""
+
+    def __init__(self, home: Home, name: str) -> None:
+        self.name = name
+        self.root = home.creature(name)
+        self.lineage = History(home.lineage / f"{name}.git")
+        self._checkouts = home.lineage / f"{name}.checkouts"
+
+    def create(self, mind: Tree, purpose: str, birth: dict[str, object], moment: float) -> str:
+        """Returns the first commit of the mind."""
+        for leftover in (self.root, self.lineage.repository, self._checkouts):
+            if leftover.exists():  # from a spawn that was cut short, or from another store; not ours to delete
+                leftover.rename(leftover.with_name(f"{leftover.name}.leftover-{time.time_ns()}"))
+        write_tree(self.root / "mind", mind)
+        self.set_purpose(purpose)
+        write_atomically(self.root / "BIRTH.json", json.dumps(birth, indent=2, ensure_ascii=False) + "\n", 0o644)
+        commit = self.lineage.commit(mind, f"Born from {birth['genome']} {birth['genome_version']}", self.name, moment)
+        self.mounts(commit)
+        return commit
+
+    def remove(self) -> None:
+        for folder in (self.root, self.lineage.repository, self._checkouts):
+            remove_tree(folder)
+
+    def purpose(self) -> str:
+        return read_text(self.root / "PURPOSE.md").strip()
+
+    def set_purpose(self, purpose: str) -> None:
+        write_atomically(self.root / "PURPOSE.md", f"{purpose}\n", 0o644)
+
+    def checkout(self, commit: str) -> Path:
+        folder = self._checkouts / commit
+        if not folder.exists():
+            draft = folder.with_suffix(".draft")
+            remove_tree(draft)
+            write_tree(draft, self.lineage.read(commit))
+            draft.rename(folder)
+        return folder
+
+    def genome(self, commit: str) -> genomes.Genome:
+        return genomes.parse((self.checkout(commit) / "genome.json").read_bytes())
+
+    def mounts(self, commit: str) -> list[Mount]:
+        if not self.root.is_dir():
+            raise Conflict(f"{self.root} is missing. Put it back, or destroy the creature.")
+        for name in (*WRITABLE, "clipped"):
+            (self.root / name).mkdir(exist_ok=True)
+        own = [Mount(f"creature/{name}", self.root / name, name in WRITABLE) for name in (*WRITABLE, *READ_ONLY)]
+        return [*own, Mount("biont/mind", self.checkout(commit))]
+
+    def keep_clipping(self, text: str) -> str:
+        """Save a text that was too long for the model, and return its path as seen from the workspace."""
+        path = self.root / "clipped" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"
+        if not path.exists():
+            for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-KEPT_CLIPPINGS]:
+                old.unlink()
+            write_atomically(path, text, 0o644)
+        return f"../clipped/{path.name}"

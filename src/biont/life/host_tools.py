@@ -1,0 +1,59 @@
+"""The tools that run in the host. A mind reaches them through its socket, and its shell as `biont TOOL`."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated
+
+from biont.clock import DAY, iso
+from biont.life.runs import Run, Sleep
+from biont.life.services import Services
+from biont.life.thinking import budget_report
+from biont.sdk import ToolError, tool
+
+SHORTEST_SLEEP, LONGEST_SLEEP = 1, 366 * DAY
+MAX_SAID = 100_000
+
+
+@dataclass(frozen=True)
+class Context:
+    services: Services
+    run: Run
+
+
+@tool
+def sleep(context: Context, seconds: Annotated[float | None, "Leave out to sleep until woken."] = None) -> str:
+    """End this wake and sleep. A message wakes you early."""
+    services, run = context.services, context.run
+    run.require_wake("sleep")
+    if seconds is None or services.creatures.get(run.creature).manual:
+        choice, answer = Sleep(None), "Sleeping until woken."
+    else:
+        until = services.clock() + max(SHORTEST_SLEEP, min(seconds, LONGEST_SLEEP))
+        choice, answer = Sleep(until), f"Sleeping until {iso(until)}."
+    services.database.write("UPDATE runs SET sleep = ? WHERE id = ?", json.dumps(vars(choice)), run.id)
+    run.sleep = choice
+    return answer
+
+
+@tool
+def say(context: Context, text: str) -> str:
+    """Send a message to your owner. It answers the messages that you have read."""
+    if not text.strip() or len(text) > MAX_SAID:
+        raise ToolError(f"text must hold between 1 and {MAX_SAID:,} characters.")
+    context.services.inbox.answer(context.run.creature, context.run.id, text, unasked_too=True)
+    return "Sent."
+
+
+@tool
+def budget(context: Context) -> str:
+    """Show what you have left to spend: today, in this wake and in total."""
+    return json.dumps(budget_report(context.services, context.run))
+
+
+@tool
+def time(context: Context) -> str:
+    """Show the date and time in UTC."""
+    return iso(context.services.clock())
+
+
+TOOLS = [sleep, say, budget, time]

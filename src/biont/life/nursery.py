@@ -1,0 +1,127 @@
+"""Spawning a creature, changing its terms, and destroying it."""
+
+import asyncio
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from biont.clock import iso
+from biont.config.settings import Dollars, Temperature
+from biont.errors import BiontError, Conflict
+from biont.gateway.errors import Unusable
+from biont.gateway.models import resolve
+from biont.gateway.roles import NO_MODEL, main_names
+from biont.life import genomes
+from biont.life.creatures import Creature
+from biont.life.folders import Folders
+from biont.life.services import Services
+from biont.life.supervisor import Supervisor
+from biont.store import events
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text.strip()
+
+
+Purpose = Annotated[str, Field(max_length=20_000), AfterValidator(not_blank)]
+
+
+class Terms(BaseModel):
+    """What an owner may change in a living creature. A null returns a value to the settings' own."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    purpose: Purpose | None = None
+    model: str | None = Field(None, max_length=500)
+    daily_budget: Dollars | None = None
+    temperature: Temperature | None = None
+
+
+class Birth(Terms):
+    name: str
+    purpose: Purpose
+    genome: str = genomes.DEFAULT
+    manual: bool = False
+
+
+class Nursery:
+    def __init__(self, services: Services, supervisor: Supervisor) -> None:
+        self._services = services
+        self._supervisor = supervisor
+        self._one_at_a_time = asyncio.Lock()
+
+    async def spawn(self, birth: Birth) -> Creature:
+        services, name = self._services, birth.name
+        if not NAME.fullmatch(name):
+            raise BiontError(
+                f"{name[:80]!r} is not a valid name. Use up to 64 letters, digits, - or _, starting with a letter "
+                "or a digit."
+            )
+        await self._check_model(birth.model)
+        mind = await asyncio.to_thread(genomes.find, birth.genome)
+        genome = genomes.parse(mind["genome.json"])
+        genomes.check_requirements(genome)
+        purpose, now = services.config.scrub(birth.purpose), services.clock()
+        record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}
+        record |= {"genome": genome.name, "genome_version": genome.version}
+        async with self._one_at_a_time:
+            if existing := services.creatures.find(name):
+                raise Conflict(f"A creature named {existing.name} exists already. Choose another name.")
+            commit = await asyncio.to_thread(Folders(services.home, name).create, mind, purpose, record, now)
+            creature = Creature(
+                *(name, genome.name, commit, now, birth.manual, birth.model, birth.daily_budget, birth.temperature),
+                state="asleep",
+                reason="waiting",
+                detail="It acts only when spoken to." if birth.manual else "Newly born.",
+                since=now,
+                wake_at=None if birth.manual else now,
+                cause="birth",
+            )
+            with services.database.transaction(durable=True):
+                services.creatures.add(creature)
+                services.journal.record(events.Born(genome.name, purpose), name)
+        self._supervisor.tick()
+        return services.creatures.get(name)
+
+    async def change(self, name: str, terms: Terms) -> Creature:
+        services = self._services
+        changes = services.config.scrub(terms.model_dump(exclude_unset=True))
+        if terms.model:
+            await self._check_model(terms.model)
+        creature = services.creatures.get(name)
+        if "purpose" in changes and not terms.purpose:
+            raise BiontError("purpose: is empty")
+        with services.database.transaction(durable=True):
+            for setting, value in changes.items():
+                services.journal.record(events.Changed(setting, value), creature.name)
+            purpose = changes.pop("purpose", None)
+            if changes:
+                services.creatures.update(name, **changes)
+            if purpose:
+                Folders(services.home, creature.name).set_purpose(purpose)
+        if purpose and not creature.manual:
+            self._supervisor.deliver(name, "host", f"Your owner has given you a new purpose: {purpose}")
+        self._supervisor.unblock([services.creatures.get(name)])
+        return services.creatures.get(name)
+
+    async def destroy(self, name: str) -> None:
+        services = self._services
+        async with self._one_at_a_time:
+            name = services.creatures.get(name).name
+            async with self._supervisor.held_still(name):
+                await asyncio.to_thread(Folders(services.home, name).remove)
+                with services.database.transaction(durable=True):
+                    services.gateway.ledger.disown(name)
+                    services.creatures.remove(name)
+
+    async def _check_model(self, own: str | None) -> None:
+        config = self._services.config
+        names = main_names(config, own)
+        if not names:
+            raise Unusable(NO_MODEL)
+        await asyncio.to_thread(resolve, names[0], config)  # the first look at the price list takes a moment

@@ -1,0 +1,155 @@
+"""Starting runs: a sandbox, a socket of their own, JSON in and out, and a watch for hangs."""
+
+import asyncio
+import contextlib
+import json
+import os
+import socket
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from biont.errors import BiontError
+from biont.gateway.models import USUAL_CONTEXT
+from biont.gateway.roles import chain_for
+from biont.life.creatures import Creature
+from biont.life.folders import Folders
+from biont.life.runs import GRACE_SECONDS, Ending, Run
+from biont.life.services import Services
+from biont.sandbox import Exit, Job, Limits, Mount, Sandbox, Unavailable
+from biont.sandbox.scratch import scratch_folder
+
+Listener = Callable[[Run], asyncio.Protocol]
+"""Makes the HTTP side of one connection to a run's socket."""
+
+
+class Runner:
+    def __init__(self, services: Services, sandbox: Sandbox) -> None:
+        self._services = services
+        self.sandbox = sandbox
+        self.listener: Listener | None = None
+        self.problem: str | None = "The sandbox has not been checked yet."
+        self._checking = asyncio.Lock()
+
+    async def check_sandbox(self) -> str | None:
+        """What keeps the sandbox from working, if anything. A broken one is tried again each time."""
+        async with self._checking:
+            if self.problem:
+                try:
+                    await self.sandbox.prepare()
+                    self.problem = None
+                except Unavailable as error:
+                    self.problem = str(error)
+        return self.problem
+
+    def open(self, creature: Creature, entry: str, cause: str, activity: str) -> Run:
+        sql = "INSERT INTO runs (creature, entry, cause, started) VALUES (?, ?, ?, ?)"
+        run_id = self._services.database.write(sql, creature.name, entry, cause, self._services.clock())
+        return Run(run_id, creature.name, entry, cause, activity)
+
+    def close(self, run_id: int, ending: Ending) -> None:
+        sql = "UPDATE runs SET ended = ?, outcome = ? WHERE id = ?"
+        self._services.database.write(sql, self._services.clock(), ending.kind, run_id)
+
+    def close_abandoned(self) -> None:
+        sql = "UPDATE runs SET ended = ?, outcome = 'interrupted' WHERE ended IS NULL"
+        self._services.database.write(sql, self._services.clock())
+
+    async def execute(self, run: Run, creature: Creature, given: Mapping[str, Any]) -> Ending:
+        """Run the entry point to its end. Cancelling this ends its processes and its model calls."""
+        if problem := await self.check_sandbox():
+            return Ending("sandbox", problem)
+        try:
+            async with scratch_folder(self._services.home.runs) as folder, self._socket(run, folder):
+                job = asyncio.create_task(self.sandbox.run(self._job(run, creature, given, folder)))
+                try:
+                    hung = await self._wait(run, job)
+                finally:
+                    job.cancel()
+                    await asyncio.wait([job])
+        except BiontError as error:
+            return Ending("crash", str(error))
+        if run.ending or hung:
+            return run.ending or Ending("crash", hung or "")
+        return _ending(run, job.result())
+
+    async def _wait(self, run: Run, job: asyncio.Task[Exit]) -> str | None:
+        while not job.done():
+            patience = GRACE_SECONDS if run.ending else self._services.config.settings.life.hang_seconds
+            if run.thinking and not run.ending:
+                run.quiet_since = max(run.quiet_since, time.monotonic())
+            left = run.quiet_since + patience - time.monotonic()
+            if left <= 0:
+                return f"It hung: no sign of life for {patience:g} s (life.hang_seconds)."
+            await asyncio.wait([job], timeout=min(left, 1))
+        return None
+
+    @contextlib.asynccontextmanager
+    async def _socket(self, run: Run, folder: Path) -> AsyncIterator[None]:
+        listener = self.listener
+        assert listener
+        handle = os.open(folder, os.O_PATH)
+        try:
+            bound = socket.socket(socket.AF_UNIX)
+            bound.bind(f"/proc/self/fd/{handle}/host.sock")  # a socket's path may be no longer than 107 bytes
+        finally:
+            os.close(handle)
+        server = await asyncio.get_running_loop().create_unix_server(lambda: listener(run), sock=bound)
+        try:
+            yield
+        finally:
+            server.close()
+            run.closed = True
+            (folder / "host.sock").unlink(missing_ok=True)
+            for request in run.requests:
+                request.cancel()
+            if run.requests:
+                await asyncio.wait(list(run.requests))
+
+    def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], socket_folder: Path) -> Job:
+        settings = self._services.config.settings
+        folders = Folders(self._services.home, creature.name)
+        mounts = [*folders.mounts(creature.mind), Mount("biont/run", socket_folder)]
+        genome = folders.genome(creature.mind)
+        stdin = {
+            "name": creature.name,
+            "cause": run.cause,
+            "note": "",
+            "resumed": False,
+            "manual": creature.manual,
+            "context": self._window(creature),
+            "commands": settings.commands.model_dump(),
+            "hang_seconds": settings.life.hang_seconds,
+            "dependencies": genome.dependencies,
+            **given,
+        }
+        return Job(
+            ["python", "-P", "-m", "biont.sdk", getattr(genome.entry_points, run.entry)],
+            Limits(**settings.sandbox.model_dump(exclude={"backend"})),
+            mounts,
+            "creature/workspace",
+            json.dumps(self._services.config.scrub(stdin)).encode(),
+        )
+
+    def _window(self, creature: Creature) -> int:
+        try:
+            return self._services.gateway.window_of(chain_for("main", self._services.config, creature.model)[0])
+        except BiontError:  # the first model call will say what is wrong
+            return USUAL_CONTEXT
+
+
+def _ending(run: Run, exited: Exit) -> Ending:
+    if exited.breach:
+        return Ending("crash", f"The sandbox killed it: {exited.breach}.")
+    if exited.code and run.refusal:  # sending the same conversation again would only be refused again
+        return Ending("stuck", run.refusal)
+    if exited.code:
+        last_lines = [line.strip() for line in exited.stderr.splitlines() if line.strip(" ^~")]
+        where = next((line for line in reversed(last_lines) if line.startswith('File "')), "")
+        cause = f"{last_lines[-1][:500]} ({where[:200]})".removesuffix(" ()") if last_lines else "it printed nothing"
+        return Ending("crash", f"The mind ended with code {exited.code}: {cause}")
+    try:
+        return Ending("done", result=json.loads(exited.stdout or b"null"))
+    except (ValueError, RecursionError):
+        return Ending("crash", "The mind's result is not JSON.")

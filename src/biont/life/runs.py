@@ -1,0 +1,96 @@
+"""A run as the host sees it while it lasts, and the ways in which it can end."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from biont.errors import BiontError, Conflict
+from biont.life.loop_guard import LoopGuard
+
+GRACE_SECONDS = 3
+MAX_WRITTEN = 64 << 20
+
+Kind = Literal[
+    "done", "rounds", "day", "wake", "total", "provider", "model", "sandbox", "stuck", "crash", "interrupted", "stopped"
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: Kind
+    """`day`, `wake` and `total` are the caps."""
+    detail: str = ""
+    result: Any = None
+
+
+@dataclass(frozen=True)
+class Sleep:
+    until: float | None
+    """None: until woken."""
+
+
+class RunOver(Conflict):
+    """Tells a mind that the host has ended its run."""
+
+
+@dataclass(eq=False)
+class Run:
+    id: int
+    creature: str
+    entry: str
+    cause: str
+    activity: str
+    newest_message: int = 0
+    """The newest that was waiting when the run began."""
+    rounds: int = 0
+    thinking: int = 0
+    """Model calls and host tools under way. Waiting for them is no hang."""
+    thought: bool = False
+    acted: bool = False
+    sleep: Sleep | None = None
+    ending: Ending | None = None
+    """Set when the host ends the run."""
+    last_call: Ending | None = None
+    """Set once a cap has allowed its last call."""
+    last_call_was_for_owner: bool = False
+    refusal: str | None = None
+    """Why the provider refused the latest request, if it did."""
+    written: int = 0
+    closed: bool = False
+    guard: LoopGuard = field(default_factory=LoopGuard)
+    requests: set[asyncio.Task[Any]] = field(default_factory=set)
+    quiet_since: float = field(default_factory=time.monotonic)
+    """In the future while the mind has announced long work."""
+
+    def end(self, ending: Ending) -> RunOver:
+        if not self.ending:
+            self.ending = ending
+            self.quiet_since = time.monotonic()
+        return RunOver(self.ending.detail)
+
+    def show_life(self, for_seconds: float = 0) -> None:
+        if not self.ending:
+            self.quiet_since = time.monotonic() + for_seconds
+
+    @contextlib.contextmanager
+    def waiting_for_host(self) -> Iterator[None]:
+        self.thinking += 1
+        try:
+            yield
+        finally:
+            self.thinking -= 1
+            if self.quiet_since < time.monotonic():
+                self.show_life()
+
+    def charge(self, size: int) -> None:
+        """Count what the mind has the host store, so that it cannot fill the host's disk."""
+        self.written += size
+        if self.written > MAX_WRITTEN:
+            raise self.end(Ending("stuck", f"It had the host store more than {MAX_WRITTEN >> 20} MB in one run."))
+
+    def require_wake(self, what: str) -> None:
+        if self.entry != "wake":
+            raise BiontError(f"Only a wake can {what}.")

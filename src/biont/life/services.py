@@ -1,0 +1,23 @@
+"""The parts that the rest of a creature's life is built on, opened together."""
+
+from biont.clock import Clock
+from biont.config import Config
+from biont.gateway.gateway import Gateway
+from biont.life.conversations import Conversations
+from biont.life.creatures import Creatures
+from biont.life.inbox import Inbox
+from biont.store.database import Database
+from biont.store.journal import Journal
+
+
+class Services:
+    def __init__(self, config: Config, clock: Clock) -> None:
+        self.config = config
+        self.clock = clock
+        self.home = config.home
+        self.database = Database(self.home)
+        self.journal = Journal(self.database, clock, config.scrub)
+        self.gateway = Gateway(config, self.database, self.journal, clock)
+        self.creatures = Creatures(self.database, self.journal, clock)
+        self.inbox = Inbox(self.database, self.journal, clock)
+        self.conversations = Conversations(self.database, self.inbox)

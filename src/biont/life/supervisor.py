@@ -1,0 +1,203 @@
+"""The supervisor: wakes creatures when they are due, and stops them when the owner says so."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
+from typing import Any
+
+from biont.errors import BiontError, Conflict
+from biont.life.creatures import BLOCKED, Creature
+from biont.life.runner import Runner
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.life.wakes import Wakes
+from biont.store import events
+
+log = logging.getLogger(__name__)
+LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
+PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
+
+
+class Supervisor:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._runner = runner
+        self._wakes = Wakes(services, runner)
+        self._running: dict[Run, asyncio.Task[Ending]] = {}
+        self._held: set[str] = set()
+        self._nudge = asyncio.Event()
+        self._closing = False
+        self.settings_problem: str | None = None
+        self.panicking = services.database.one("SELECT 1 FROM switches WHERE name = 'panic'") is not None
+
+    async def serve(self) -> None:
+        while True:
+            self._nudge.clear()
+            wait: float = LOOK_SECONDS
+            try:
+                self.take_up_settings()
+                self.tick()
+                if (due := self._services.creatures.next_due()) and due > self._services.clock():
+                    wait = min(wait, due - self._services.clock())
+            except Exception:  # a full disk, say: the store is unchanged, so the next look tries again
+                log.exception("The supervisor could not do its round")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._nudge.wait()
+
+    def tick(self) -> None:
+        """Start every wake that is due and has room."""
+        awake = {run.creature for run in self._running if run.entry == "wake"}
+        for creature in self._services.creatures.awake():
+            if creature.name not in awake:
+                self._wakes.end_abandoned(creature)
+        if self.panicking or self._closing:
+            return
+        busy = awake | self._held
+        room = max(0, self._services.config.settings.life.max_awake - len(awake))
+        due = self._services.creatures.due(room + len(busy))
+        for creature in [each for each in due if each.name not in busy][:room]:
+            run, given = self._wakes.begin(creature)
+            self._launch(run, self._runner.execute(run, creature, given))
+
+    def take_up_settings(self) -> None:
+        try:
+            if not self._services.config.refresh():
+                return
+        except BiontError as error:
+            self.settings_problem = str(error)
+            self._services.journal.record(events.Notice(f"{error} The earlier settings stay in force."))
+            return
+        self.settings_problem = None
+        self._services.gateway.forget_windows()
+        self.unblock(self._services.creatures.all())
+
+    def unblock(self, creatures: Iterable[Creature]) -> None:
+        for creature in creatures:
+            if creature.reason in BLOCKED:
+                self._wakes.rouse(creature, creature.cause)
+        self._nudge.set()
+
+    def deliver(self, name: str, sender: str, text: str, images: Sequence[str] = (), key: str | None = None) -> int:
+        """Accept a message for good, and wake its creature. A resend under the same `key` changes nothing."""
+        services = self._services
+        creature = services.creatures.get(name)
+        if known := services.inbox.known(creature.name, key):
+            return known
+        with services.database.transaction(durable=True):
+            message = services.inbox.accept(creature.name, events.Message(sender, text, list(images)), key)
+            self._wakes.rouse(creature, "message")
+        self._nudge.set()
+        return message
+
+    def wake(self, name: str) -> None:
+        creature = self._allowed(name)
+        if creature.state in ("stopped", "failed"):
+            raise Conflict(f"{creature.name} is {creature.state}. To start it: biont start {creature.name}")
+        self._wakes.rouse(creature, "owner")
+        self.tick()
+
+    def start(self, name: str) -> None:
+        creature = self._allowed(name)
+        if creature.state in ("awake", "asleep"):
+            return
+        asked = creature.unfinished or self._services.inbox.waiting(creature.name)
+        now = self._services.clock() if asked or not creature.manual else None
+        cause = creature.cause if creature.unfinished else "message" if asked else "owner"
+        changes = {"reason": "waiting", "detail": "Started by its owner.", "wake_at": now, "cause": cause}
+        self._services.creatures.move(creature.name, state="asleep", crashes=0, **changes)
+        self.tick()
+
+    async def stop(self, name: str) -> None:
+        async with self.held_still(self._services.creatures.get(name).name):
+            pass
+
+    @contextlib.asynccontextmanager
+    async def held_still(self, name: str) -> AsyncIterator[None]:
+        """Stop a creature, and let no run of it start until the block ends."""
+        self._held.add(name)
+        try:
+            detail = f"Stopped by its owner. To start it: biont start {name}"
+            await self._end_runs([run for run in self._running if run.creature == name], Ending("stopped", detail))
+            if self._services.creatures.get(name).state != "stopped":
+                self._services.creatures.move(name, state="stopped", reason="owner", detail=detail, wake_at=None)
+            yield
+        finally:
+            self._held.discard(name)
+
+    async def panic(self) -> None:
+        was_on, self.panicking = self.panicking, True
+        try:
+            with self._services.database.transaction(durable=True):
+                self._services.database.write("REPLACE INTO switches VALUES ('panic')")
+                if not was_on:
+                    self._services.journal.record(events.Notice(PANIC))
+        finally:  # everything stops even if the store cannot be written
+            await self._end_runs(list(self._running), Ending("interrupted", "Interrupted by panic."))
+
+    def lift_panic(self) -> None:
+        with self._services.database.transaction(durable=True):
+            self._services.database.write("DELETE FROM switches WHERE name = 'panic'")
+            if self.panicking:
+                self._services.journal.record(events.Notice("Panic is lifted."))
+        self.panicking = False
+        self.tick()
+
+    async def close(self) -> None:
+        self._closing = True
+        await self._end_runs(list(self._running), Ending("interrupted", "The host stopped while it was awake."))
+
+    async def errand(self, name: str, entry: str, given: Mapping[str, Any]) -> Any:
+        """Run an entry point other than the wake, beside it if need be, and return its result."""
+        creature = self._allowed(name)
+        run = self._runner.open(creature, entry, "owner", "tool")
+        task = self._launch(run, self._runner.execute(run, creature, given))
+        await asyncio.wait([task])
+        ending = _outcome(run, task)
+        if ending.kind != "done":
+            raise Conflict(self._services.config.scrub(ending.detail))
+        return self._services.config.scrub(ending.result)
+
+    def _allowed(self, name: str) -> Creature:
+        creature = self._services.creatures.get(name)
+        if self.panicking:
+            raise Conflict(PANIC)
+        if creature.name in self._held or self._closing:
+            raise Conflict(f"{creature.name} is being stopped. Try again in a moment.")
+        return creature
+
+    def _launch(self, run: Run, work: Coroutine[Any, Any, Ending]) -> asyncio.Task[Ending]:
+        task = self._running[run] = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._finish(run))
+        return task
+
+    def _finish(self, run: Run) -> None:
+        ending = _outcome(run, self._running.pop(run))
+        try:
+            if run.entry == "wake":
+                self._wakes.end(run, ending)
+            else:
+                self._runner.close(run.id, ending)
+        except Exception:  # the creature still shows as awake, so a later tick ends the wake
+            log.exception("Could not record the end of a run of %s", run.creature)
+        else:
+            self._nudge.set()
+
+    async def _end_runs(self, runs: Sequence[Run], ending: Ending) -> None:
+        tasks = [self._running[run] for run in runs]
+        for run, task in zip(runs, tasks, strict=True):
+            run.ending = ending
+            if not task.cancelling():  # a second cancellation would cut its clean-up short
+                task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
+
+
+def _outcome(run: Run, task: asyncio.Task[Ending]) -> Ending:
+    if task.cancelled():
+        return run.ending or Ending("interrupted")
+    if error := task.exception():  # the host's fault, so it does not count as the mind's crash
+        log.error("A run of %s failed in the host", run.creature, exc_info=error)
+        return Ending("sandbox", f"The host could not run it: {error}")
+    return task.result()

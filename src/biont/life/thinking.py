@@ -1,0 +1,82 @@
+"""A run's model calls: the limits on rounds and loops, the journal of its tools, and what ends it."""
+
+from collections.abc import Iterable
+from typing import cast
+
+from biont.errors import BiontError
+from biont.gateway.errors import BadRequest, Garbled, Outage, OverBudget, Unusable
+from biont.gateway.gateway import Completion
+from biont.gateway.ledger import Caller
+from biont.gateway.roles import chain_for
+from biont.gateway.wire import ChatRequest, Message
+from biont.life import loop_guard
+from biont.life.folders import Folders
+from biont.life.runs import Ending, Kind, Run
+from biont.life.services import Services
+from biont.store import events
+
+JOURNALLED_CHARACTERS = 20_000
+
+
+def caller_for(services: Services, run: Run) -> Caller:
+    creature = services.creatures.get(run.creature)
+    held_back = run.activity == "dream" or (run.entry == "wake" and services.inbox.owner_is_waiting(creature.name))
+    terms = (creature.model, creature.temperature, creature.daily_budget)
+    return Caller(creature.name, run.id, run.activity, *terms, may_use_held_back=held_back)
+
+
+def budget_report(services: Services, run: Run) -> dict[str, object]:
+    caller = caller_for(services, run)
+    try:
+        free = chain_for("main", services.config, caller.model)[0].tariff.rates(services.clock()).free
+    except BiontError:
+        free = False
+    return services.gateway.budget.report(caller, free)
+
+
+def note_results(services: Services, run: Run, messages: Iterable[Message]) -> None:
+    """Journal the results of the latest calls, wherever the host first sees them."""
+    for message in messages:
+        if call := run.guard.answered_by(message):
+            text = message.content[:JOURNALLED_CHARACTERS]
+            event = events.ToolResult(call.id, call.function.name, text, loop_guard.failed(message))
+            services.journal.record(event, run.creature, run.id)
+
+
+async def think(services: Services, run: Run, request: ChatRequest) -> Completion:
+    if run.ending:
+        raise run.end(run.ending)
+    note_results(services, run, reversed(request.messages))
+    if verdict := run.guard.verdict():
+        raise run.end(Ending("stuck", verdict))
+    caller = caller_for(services, run)
+    if run.last_call and (run.last_call_was_for_owner or not caller.may_use_held_back):
+        raise run.end(run.last_call)
+    if run.rounds >= services.config.settings.life.max_rounds:
+        raise run.end(Ending("rounds", f"It reached {run.rounds} rounds, and goes on in a fresh wake."))
+    run.rounds += 1
+    run.refusal = None
+    try:
+        completion = await services.gateway.complete(
+            caller, request, Folders(services.home, run.creature).keep_clipping
+        )
+    except BadRequest as error:
+        run.refusal = str(error)
+        raise
+    except OverBudget as error:
+        raise run.end(Ending(cast(Kind, error.cap), str(error))) from None
+    except (Outage, Unusable, Garbled) as error:
+        kinds: dict[type, Kind] = {Outage: "provider", Unusable: "model", Garbled: "stuck"}
+        raise run.end(Ending(kinds[type(error)], str(error))) from None
+
+    room, calls = completion.last_under, completion.message.tool_calls
+    run.last_call = Ending(cast(Kind, room.cap), room.message) if room else None
+    run.last_call_was_for_owner = caller.may_use_held_back
+    run.thought = True
+    run.acted |= any(call.function.name not in ("sleep", "say") for call in calls)
+    run.guard.expect(calls)
+    with services.database.transaction():
+        for call in calls:
+            event = events.ToolCall(call.id, call.function.name, call.function.arguments)
+            services.journal.record(event, run.creature, run.id)
+    return completion

@@ -1,0 +1,78 @@
+"""The two commits that frame a wake: its beginning, and its end with everything that follows from it."""
+
+import dataclasses
+import json
+from typing import Any
+
+from biont.life.creatures import Creature
+from biont.life.runner import Runner
+from biont.life.runs import Ending, Run, Sleep
+from biont.life.services import Services
+from biont.life.transitions import NOTES, after_wake
+from biont.store import events
+
+NO_REPLY = "It read the message and went to sleep without replying."
+
+
+class Wakes:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._runner = runner
+
+    def begin(self, creature: Creature) -> tuple[Run, dict[str, Any]]:
+        """Returns the run and what its mind is told."""
+        services, cause = self._services, creature.cause
+        waiting = services.inbox.waiting(creature.name)
+        with services.database.transaction():
+            run = self._runner.open(creature, "wake", cause, "message" if cause == "message" else "work")
+            services.creatures.move(creature.name, run.id, state="awake", reason=cause, detail="", wake_at=None)
+        run.newest_message = waiting[-1].id if waiting else 0
+        run.written = services.conversations.size(creature.name)
+        slept = services.clock() - creature.since
+        return run, {"note": NOTES[cause], "resumed": creature.unfinished, "slept_seconds": slept}
+
+    def end(self, run: Run, ending: Ending) -> None:
+        services, now = self._services, self._services.clock()
+        creature = services.creatures.get(run.creature)
+        waiting = services.inbox.waiting(creature.name)
+        unread = [message.id for message in waiting if message.read_by != run.id]
+        ending = dataclasses.replace(ending, detail=services.config.scrub(ending.detail))
+        if ending.kind in ("crash", "interrupted") and run.sleep and len(unread) == len(waiting):
+            ending = Ending("done")  # it had answered and chosen to sleep, so only its exit was lost
+        if ending.kind == "done" and unread and unread[0] <= run.newest_message:
+            ending = Ending("crash", "The mind ended without reading its inbox.")
+        if ending.kind == "done" and run.last_call and not (creature.manual and not waiting):
+            ending = run.last_call
+
+        transition = after_wake(creature, run, ending, now, services.config.settings.life.max_crashes)
+        with services.database.transaction():
+            if ending.kind == "done":
+                services.inbox.close(creature.name, run.id, NO_REPLY)
+            if ending.kind == "stuck":
+                services.inbox.close(creature.name, run.id, f"It is stuck. {ending.detail}")
+                services.conversations.clear(creature.name)
+            self._runner.close(run.id, ending)
+            moved = services.creatures.move(creature.name, run.id, **transition.changes)
+            if transition.notice:
+                services.journal.record(events.Notice(transition.notice), creature.name, run.id)
+            if unread and unread[-1] > run.newest_message and ending.kind != "crash":
+                self.rouse(moved, "message")
+
+    def end_abandoned(self, creature: Creature) -> None:
+        """End a wake that the store shows as under way, though nothing is running it."""
+        sql = "SELECT * FROM runs WHERE creature = ? AND entry = 'wake' ORDER BY id DESC LIMIT 1"
+        row = self._services.database.all(sql, creature.name)[0]
+        thought = self._services.database.one("SELECT 1 FROM ledger WHERE run = ? LIMIT 1", row["id"]) is not None
+        sleep = Sleep(**json.loads(row["sleep"])) if row["sleep"] else None
+        run = Run(row["id"], creature.name, "wake", row["cause"], "work", thought=thought, sleep=sleep)
+        self.end(run, Ending("interrupted", "The host stopped while it was awake."))
+
+    def rouse(self, creature: Creature, cause: str) -> None:
+        """Make a sleeping or stuck creature due now. Work that was cut short, or never begun, keeps its cause."""
+        if creature.state not in ("asleep", "stuck"):
+            return
+        now = self._services.clock()
+        if creature.unfinished or (creature.cause == "birth" and not creature.manual):
+            cause = creature.cause
+        due = min(now, creature.wake_at or now)
+        self._services.creatures.update(creature.name, state="asleep", wake_at=due, cause=cause)

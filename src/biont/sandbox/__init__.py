@@ -1,0 +1,16 @@
+"""Where a creature's code runs: one protocol, and a back end for each way of keeping it in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from biont.home import Home
+from biont.sandbox.bubblewrap import Bubblewrap
+from biont.sandbox.protocol import Exit, Job, Limits, Mount, Sandbox, Unavailable
+from biont.sandbox.unsandboxed import Unsandboxed
+
+__all__ = ["Exit", "Job", "Limits", "Mount", "Sandbox", "Unavailable", "open_sandbox"]
+
+
+def open_sandbox(backend: str, home: Home, private: Sequence[Path] = ()) -> Sandbox:
+    """`private` names further host folders to hide, should they lie among the system's programs."""
+    return Unsandboxed(home) if backend == "none" else Bubblewrap(home, private)

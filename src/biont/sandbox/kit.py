@@ -1,0 +1,52 @@
+"""What a sandbox is given besides system programs: Python, pip, the SDK and the `biont` command."""
+
+import compileall
+import importlib.util
+import shutil
+import sys
+from pathlib import Path
+
+from biont.files import remove_tree, write_tree
+
+PACKAGE = Path(__file__).resolve().parent.parent
+INTERPRETER = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+PIP = Path(str(getattr(importlib.util.find_spec("pip"), "origin", ""))).parent
+SCRIPTS = {"biont": "biont.sdk.command", "pip": "pip", "pip3": "pip"}
+IDENTITY = {
+    "etc/passwd": b"creature:x:1000:1000::/creature/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+    "etc/group": b"creature:x:1000:\nnogroup:x:65534:\n",
+    "etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "etc/gitconfig": b"[user]\nname = creature\nemail = creature@sandbox.invalid\n[init]\ndefaultBranch = main\n",
+}
+
+
+def build_kit(kit: Path) -> None:
+    """Copy the SDK out of the host's package, so that nothing else of the host needs to be mounted."""
+    remove_tree(kit)
+    scripts = {f"bin/{name}": f'#!/bin/sh\nexec python -P -m {module} "$@"\n' for name, module in SCRIPTS.items()}
+    write_tree(kit, IDENTITY | {name: text.encode() for name, text in scripts.items()})
+    for name in scripts:
+        (kit / name).chmod(0o755)
+    for name in ("python", "python3"):
+        (kit / "bin" / name).symlink_to(INTERPRETER)
+    shutil.copytree(PACKAGE / "sdk", kit / "python/biont/sdk", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(PACKAGE / "__init__.py", kit / "python/biont")
+    compileall.compile_dir(kit / "python", quiet=2, ddir="/biont/kit/python")
+
+
+def environment(root: str) -> dict[str, str]:
+    """The whole environment of a job whose mounts are under `root`."""
+    home = f"{root}/creature/home"
+    return {
+        "BIONT_ROOT": root or "/",
+        "HOME": home,
+        "PATH": f"{root}/biont/kit/bin:{home}/.local/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+        "PYTHONPATH": f"{root}/biont/kit/python:{root}/biont/lent",
+        "PYTHONUNBUFFERED": "1",  # or a script that reports its progress would look silent
+        "PIP_BREAK_SYSTEM_PACKAGES": "1",  # the system's are read-only, so pip installs into the home
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "TMPDIR": f"{root}/tmp",
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "USER": "creature",
+    }

@@ -1,0 +1,112 @@
+"""Running a job as processes of this machine: its streams, the watch on its limits, and its certain end."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from biont.sandbox.protocol import MAX_STDERR, MAX_STDOUT, Exit, Job, Limits
+
+WATCH_SECONDS = 0.5
+DISK_SLACK = 1 << 20
+
+
+async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[str, str], cwd: Path) -> Exit:
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
+    )
+    assert process.stdin and process.stdout and process.stderr
+    process.stdin.write(job.stdin)
+    process.stdin.close()
+    streams = asyncio.gather(_tail(process.stdout, MAX_STDOUT), _tail(process.stderr, MAX_STDERR))
+    writable = [scratch, *(mount.source for mount in job.mounts if mount.writable)]
+    ended = asyncio.create_task(process.wait())
+    watches = [
+        asyncio.create_task(_watch_processes(process.pid, job.limits)),
+        asyncio.create_task(_watch_disk(writable, job.limits.disk_mb)),
+    ]
+    try:
+        await asyncio.wait([ended, *watches], return_when=asyncio.FIRST_COMPLETED)
+        breach = next((watch.result() for watch in watches if watch.done()), None)
+    finally:
+        for watch in watches:
+            watch.cancel()
+        if process.returncode is None:
+            _kill(process.pid)
+        await asyncio.wait([ended, *watches])
+    stdout, stderr = await streams
+    return Exit(ended.result(), stdout, stderr.decode(errors="replace"), breach)
+
+
+async def _tail(stream: asyncio.StreamReader, limit: int) -> bytes:
+    kept = bytearray()
+    while chunk := await stream.read(1 << 16):
+        kept += chunk
+        del kept[:-limit]
+    return bytes(kept)
+
+
+def _kill(pid: int) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        root.suspend()  # so that it starts nothing after the list is made
+        for process in [*root.children(recursive=True), root]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+async def _watch_processes(pid: int, limits: Limits) -> str:
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        if breach := await asyncio.to_thread(_process_breach, pid, limits):
+            return breach
+
+
+def _process_breach(pid: int, limits: Limits) -> str | None:
+    tree: list[psutil.Process] = []
+    with contextlib.suppress(psutil.Error):
+        tree = psutil.Process(pid).children(recursive=True)
+        tree.append(psutil.Process(pid))
+    memory = threads = 0
+    cpu = 0.0
+    for process in tree:
+        with contextlib.suppress(psutil.Error), process.oneshot():
+            memory += process.memory_info().rss
+            threads += process.num_threads()
+            cpu += sum(process.cpu_times()[:4])
+    if memory > limits.memory_mb << 20:
+        return f"it used more than {limits.memory_mb} MB of memory (sandbox.memory_mb)"
+    if threads > limits.processes:
+        return f"it started more than {limits.processes} processes (sandbox.processes)"
+    if cpu > limits.cpu_seconds:
+        return f"it used more than {limits.cpu_seconds} s of processor time (sandbox.cpu_seconds)"
+    return None
+
+
+async def _watch_disk(folders: Sequence[Path], limit_mb: int) -> str:
+    """A creature that is over the limit already may still run, to tidy up, as long as it adds nothing."""
+    ceiling = None
+    while True:
+        started = time.monotonic()
+        used = await _disk_use(folders)
+        ceiling = ceiling or max(limit_mb << 20, used + DISK_SLACK)
+        if used > ceiling:
+            return f"it filled more than {limit_mb} MB of disk (sandbox.disk_mb)"
+        await asyncio.sleep(max(2 * WATCH_SECONDS, 20 * (time.monotonic() - started)))
+
+
+async def _disk_use(folders: Sequence[Path]) -> int:
+    du = await asyncio.create_subprocess_exec(
+        "du", "-skc", "--", *folders, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.DEVNULL
+    )
+    try:
+        report, _ = await du.communicate()
+    finally:
+        if du.returncode is None:
+            _kill(du.pid)
+            await du.wait()
+    return int(report.splitlines()[-1].split()[0]) << 10

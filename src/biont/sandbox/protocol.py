@@ -1,0 +1,64 @@
+"""What every sandbox back end offers. tests/sandbox/test_conformance.py is the other half of this contract."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from biont.errors import Conflict
+
+MAX_STDOUT = 16 << 20
+MAX_STDERR = 16 << 10
+
+
+class Unavailable(Conflict):
+    """The back end cannot run here. The message says what to install or change."""
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A host file or folder, seen inside at `$BIONT_ROOT/name`."""
+
+    name: str
+    source: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_mb: int
+    processes: int
+    cpu_seconds: int
+    disk_mb: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """A program to run. Files other than mounts go in on `stdin` and out on standard output, as archives."""
+
+    argv: Sequence[str]
+    limits: Limits
+    mounts: Sequence[Mount] = ()
+    directory: str = "tmp"
+    stdin: bytes = b""
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    stdout: bytes
+    stderr: str
+    """The end of it."""
+    breach: str | None = None
+    """The limit that it was killed for passing."""
+
+
+class Sandbox(Protocol):
+    name: str
+
+    async def prepare(self) -> None:
+        """Clear what an earlier host left and prove that a job can run, or raise `Unavailable`."""
+
+    async def run(self, job: Job) -> Exit:
+        """Run a job. When this returns or is cancelled, none of the job's processes is left."""

@@ -1,0 +1,45 @@
+"""Starts one entry point of a genome: JSON in on standard input, JSON out on standard output."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+
+from biont.sdk.client import RunOver
+from biont.sdk.run import Run
+
+
+def install_dependencies(run: Run) -> None:
+    wanted = json.dumps([sys.version_info[:2], run.input["dependencies"]])
+    record = run.home / ".dependencies.json"
+    if not run.input["dependencies"] or (record.exists() and record.read_text() == wanted):
+        return
+    run.busy(run.limits["max_seconds"])
+    wheels = run.source / "wheels"
+    sources = ["--no-index", "--find-links", str(wheels)] if wheels.is_dir() else ["--retries", "1"]
+    if subprocess.run(["pip", "install", "-q", "--user", *sources, "--", *run.input["dependencies"]]).returncode:
+        sys.exit(f"Could not install the genome's dependencies: {', '.join(run.input['dependencies'])}")
+    record.write_text(wanted)
+    import site
+
+    site.addsitedir(site.getusersitepackages())  # it may not have existed when Python started
+    importlib.invalidate_caches()
+
+
+def main(entry: str) -> None:
+    run = Run(json.load(sys.stdin))
+    result_stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever the mind prints must not mix with its result
+    install_dependencies(run)
+    sys.path.insert(0, str(run.source))
+    module, function = entry.split(":")
+    try:
+        result = getattr(importlib.import_module(module), function)(run)
+    except RunOver:
+        result = None
+    json.dump(result, result_stream)
+    result_stream.close()
+
+
+main(sys.argv[1])

@@ -1,0 +1,104 @@
+"""The circuit breaker: runs a command, and ends its whole process tree if it passes a limit."""
+
+import contextlib
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+PR_SET_CHILD_SUBREAPER = 36
+CHECK_SECONDS = 0.1
+BUSY_SHARE = 0.5  # of one core
+MAX_OUTPUT_MB = 256
+TICKS = os.sysconf("SC_CLK_TCK")
+LIBC = ctypes.CDLL(None)
+
+
+class Limits(NamedTuple):
+    seconds: float
+    memory_mb: int
+    silent_seconds: float
+
+
+class Ending(NamedTuple):
+    code: int
+    killed: str | None
+    """The limit that was passed: `time`, `memory`, `silence` or `output`."""
+
+
+def run_guarded(argv: Sequence[str], directory: Path, output: Path, limits: Limits) -> Ending:
+    """Processes that the command leaves in the background when it ends in good order live on until the run ends."""
+    with output.open("wb") as stream:
+        # The outer shell adopts every orphan below it, so no process can leave the tree by detaching.
+        process = subprocess.Popen(
+            ["sh", "-c", '"$@"; exit $?', "sh", *argv],
+            cwd=directory,
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=stream,
+            process_group=0,
+            preexec_fn=lambda: LIBC.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
+        )
+        killed = _watch(process.pid, stream.fileno(), limits)
+    if killed:
+        _kill_tree(process.pid)
+    return Ending(process.wait(), killed)
+
+
+def _watch(pid: int, output: int, limits: Limits) -> str | None:
+    started = quiet_since = time.monotonic()
+    written, cpu_when_quiet = 0, 0.0
+    with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
+        while not select.select([ended], [], [], CHECK_SECONDS)[0]:
+            now, tree, size = time.monotonic(), _tree(pid), os.fstat(output).st_size
+            cpu = sum(tree.values())
+            if now - started > limits.seconds:
+                return "time"
+            if sum(map(_memory_kb, tree)) > limits.memory_mb << 10:
+                return "memory"
+            if size > MAX_OUTPUT_MB << 20:
+                return "output"
+            quiet = now - quiet_since
+            if size != written or (quiet > 1 and cpu - cpu_when_quiet < BUSY_SHARE * quiet):
+                written, quiet_since, cpu_when_quiet = size, now, cpu
+            elif quiet > limits.silent_seconds:
+                return "silence"
+    return None
+
+
+def _tree(root: int) -> dict[int, float]:
+    """The root and its living descendants, each with the processor seconds that it and its dead children used."""
+    children: dict[int, list[int]] = {}
+    cpu = {}
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError):
+            fields = Path("/proc", entry, "stat").read_bytes().rpartition(b")")[2].split()
+            if fields[0] != b"Z":
+                children.setdefault(int(fields[1]), []).append(int(entry))
+                cpu[int(entry)] = sum(map(int, fields[11:15])) / TICKS
+    members = [root]
+    for member in members:
+        members += children.get(member, ())
+    return {member: cpu.get(member, 0.0) for member in members}
+
+
+def _memory_kb(pid: int) -> int:
+    """The proportional set size, so that pages shared by forked workers count once."""
+    try:
+        return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
+    except (OSError, IndexError):
+        return 0
+
+
+def _kill_tree(root: int) -> None:
+    os.kill(root, signal.SIGSTOP)  # it stays until last, to adopt what the others leave
+    while descendants := _tree(root).keys() - {root}:
+        for pid in descendants:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    os.kill(root, signal.SIGKILL)

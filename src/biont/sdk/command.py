@@ -1,0 +1,44 @@
+"""The `biont` command inside a sandbox: every host tool, from the shell."""
+
+import json
+import sys
+from typing import Any
+from urllib.parse import quote
+
+from biont.sdk.client import HostError, RunOver, request
+
+
+def usage() -> str:
+    lines = ["Usage: biont TOOL [--ARGUMENT VALUE]...   or: biont TOOL JSON   (a VALUE of - reads standard input)", ""]
+    for tool in request("GET", "tools"):
+        schema = tool["parameters"]
+        flags = [f"--{name} X" if name in schema["required"] else f"[--{name} X]" for name in schema["properties"]]
+        lines += [" ".join(["biont", tool["name"], *flags]), f"    {tool['description']}"]
+    return "\n".join(lines)
+
+
+def parse(words: list[str]) -> Any:
+    if len(words) == 1 and words[0].lstrip().startswith("{"):
+        return json.loads(words[0])
+    arguments = {}
+    while words:
+        flag, equals, value = words.pop(0).partition("=")
+        if not flag.startswith("--") or not (equals or words):
+            raise ValueError(f"expected --ARGUMENT VALUE at {flag!r}")
+        value = value if equals else words.pop(0)
+        arguments[flag[2:].replace("-", "_")] = sys.stdin.read() if value == "-" else value
+    return arguments
+
+
+def main(words: list[str]) -> None:
+    try:
+        if not words or words[0] == "help" or words[-1] in ("--help", "-h"):
+            print(usage())
+        else:
+            print(request("POST", f"tools/{quote(words[0], safe='')}", parse(words[1:]))["text"])
+    except (HostError, RunOver, ValueError) as error:
+        sys.exit(f"biont: {error} (`biont help` lists the tools)")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

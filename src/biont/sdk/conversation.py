@@ -1,0 +1,101 @@
+"""A conversation with the model, and the one step of the tool loop that every kind of run uses."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from biont.sdk.client import request
+from biont.sdk.run import Json, Run
+from biont.sdk.tools import Toolbox
+
+AGAIN = "\n[This exact call has failed before. Do something else: the host stops a creature that keeps repeating one.]"
+INTERRUPTIONS = ("restart", "crash", "start")
+
+
+class Step(NamedTuple):
+    text: str
+    results: list[Json]
+    """For each call that was made: `name`, `arguments`, `text` and `failed`."""
+    done: bool
+    """The model called no tool, or chose to sleep."""
+
+
+class Conversation:
+    """Messages are only ever added, so every request extends the one before and caches stay warm."""
+
+    def __init__(self, run: Run, *, stored: bool = True) -> None:
+        """A stored conversation is the wake's, and the host keeps it. Any other lasts as long as this object."""
+        self.run = run
+        self.stored = stored
+        self.messages: list[Json] = request("GET", "conversation") if stored else []
+        self._failures: set[str] = set()
+
+    @property
+    def finished(self) -> bool:
+        """The model had its last word, and only the end of the wake was lost."""
+        last = self.messages[-1] if self.messages else {}
+        answered = last.get("role") == "assistant" and not last.get("tool_calls")
+        return answered and self.run.resumed and self.run.cause in INTERRUPTIONS
+
+    def begin(self, *system: str, then: Sequence[Json] = ()) -> None:
+        """Start afresh. Give the text that never changes first, and what holds for this conversation second."""
+        self.messages = [*({"role": "system", "content": text} for text in system if text), *then]
+        if self.stored:
+            request("POST", "conversation", {"messages": self.messages, "fresh": True})
+
+    def add(self, message: Json, *, placed: Sequence[int] = (), reply: str = "") -> None:
+        """Add a message. In the same commit, inbox messages can be marked as placed in it, or as answered."""
+        if self.stored:
+            request("POST", "conversation", {"messages": [message], "placed": placed, "reply": reply})
+        self.messages.append(message)
+
+    def hear(self, news: str = "", extra: Callable[[list[Json]], str] | None = None) -> list[Json]:
+        """Add `news` and any new inbox messages, under the time and the budget. `extra` may add to messages."""
+        new = [message for message in self.run.inbox() if not message["placed"]] if self.stored else []
+        if not new and not news:
+            return new
+        lines = [f"[{self.run.now():%Y-%m-%d %H:%M:%S} UTC; {self.run.budget()['summary']}]", news]
+        lines += [extra(new)] if extra and new else []
+        lines += [f"Message from {message['from']}:\n{message['text']}" for message in new]
+        content: Any = "\n".join(filter(None, lines))
+        if images := [{"type": "image_url", "image_url": {"url": url}} for each in new for url in each["images"]]:
+            content = [{"type": "text", "text": content}, *images]
+        self.add({"role": "user", "content": content}, placed=[message["id"] for message in new])
+        return new
+
+    def step(self, toolbox: Toolbox, model: str = "main", **options: Any) -> Step:
+        """Ask the model once and run the calls that it makes. Its closing words answer the waiting messages."""
+        message = self.run.chat(self.messages, toolbox.schemas(), model, **options)
+        text, calls = (message["content"] or "").strip(), message.get("tool_calls", [])
+        self.add(message, reply="" if calls else text)
+        results = []
+        for call in calls:
+            name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
+            result = toolbox.call(name, arguments)
+            results.append({"name": name, "arguments": arguments, **result})
+            content = result["text"] + self._warning(call, result["failed"])
+            answer = {"role": "tool", "tool_call_id": call["id"], "content": content, "failed": result["failed"]}
+            self.add(answer, reply=text if self.run.sleeping and call is calls[-1] else "")
+        return Step(text, results, done=not calls or self.run.sleeping)
+
+    def transcript(self, max_characters: int, each: int = 400) -> str:
+        """The latest part of the conversation as plain text, each message cut to `each` characters."""
+        lines = []
+        for message in self.messages:
+            content = message.get("content") or ""
+            text = content if isinstance(content, str) else " ".join(part.get("text", "[image]") for part in content)
+            if text and message["role"] != "system":
+                lines.append(f"{message['role']}: {text[:each]}")
+            for call in message.get("tool_calls", ()):
+                lines.append(f"call: {call['function']['name']} {call['function']['arguments'][:each]}")
+        return "\n".join(lines)[-max_characters:]
+
+    def _warning(self, call: Json, failed: bool) -> str:
+        signature = json.dumps(call["function"])
+        if not failed:
+            self._failures.clear()  # something has changed, so trying again is fair
+        elif signature in self._failures:
+            return AGAIN
+        else:
+            self._failures.add(signature)
+        return ""

@@ -1,0 +1,46 @@
+"""Long output goes to a file. The model sees both ends of it and is told where the rest is."""
+
+import os
+from pathlib import Path
+
+from biont.sdk.run import Run
+
+KEPT_FILES = 30
+POINTER_BYTES = 500  # room for the pointer and for a line on how a command ended
+
+
+def limit(run: Run) -> int:
+    """Bytes that one result may take: about a sixth of the window."""
+    return max(1000, min(16_000, run.context // 2))
+
+
+def new_file(run: Run) -> Path:
+    folder = run.home / ".output"
+    folder.mkdir(exist_ok=True)
+    return folder / f"{os.urandom(4).hex()}.txt"
+
+
+def excerpt(run: Run, path: Path) -> str:
+    """The file's text if it is short, and then the file is removed. Otherwise its ends and its place."""
+    size, room = path.stat().st_size, limit(run) - POINTER_BYTES
+    if size <= room:
+        text = path.read_bytes()
+        path.unlink()
+        return text.decode(errors="replace")
+    with path.open("rb") as file:
+        head = file.read(room // 2)
+        file.seek(size - room // 2)
+        tail = file.read(room // 2)
+    for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-KEPT_FILES]:
+        old.unlink()
+    pointer = f"\n[... cut. All {size:,} bytes are in {path}; search it with rg, or read a part with sed.]\n"
+    return head.decode(errors="ignore") + pointer + tail.decode(errors="ignore")
+
+
+def shorten(run: Run, text: str) -> str:
+    content = text.encode(errors="replace")
+    if len(content) <= limit(run):
+        return text
+    path = new_file(run)
+    path.write_bytes(content)
+    return excerpt(run, path)

@@ -1,0 +1,69 @@
+"""A run as the mind sees it: why it was started, where things are, and what the host offers."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from biont.sdk.client import request
+
+Json = dict[str, Any]
+
+
+class Run:
+    def __init__(self, given: Json) -> None:
+        self.input = given
+        self.name: str = given["name"]
+        self.cause: str = given["cause"]
+        self.note: str = given["note"]
+        """The cause, in words for the model."""
+        self.resumed: bool = given["resumed"]
+        """The last wake was cut short, and its conversation is waiting."""
+        self.context: int = given["context"]
+        """The main model's window in tokens."""
+        self.limits: Json = given["commands"]
+        self.sleeping = False
+
+        root = Path(os.environ["BIONT_ROOT"])
+        self.source = root / "biont/mind"
+        """The running mind, read-only. `mind` is the working copy."""
+        self.folder = root / "creature"
+        self.mind = self.folder / "mind"
+        self.memory = self.folder / "memory"
+        self.workspace = self.folder / "workspace"
+        self.home = self.folder / "home"
+
+    @property
+    def purpose(self) -> str:
+        return (self.folder / "PURPOSE.md").read_text(encoding="utf-8-sig", errors="replace").strip()
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(request("GET", "time")["time"], UTC)
+
+    def budget(self) -> Json:
+        """What is left under each cap; `summary` says it in a few words."""
+        return dict(request("GET", "budget"))
+
+    def inbox(self) -> list[Json]:
+        """The messages that await an answer. `placed` marks those already in the stored conversation."""
+        return list(request("GET", "inbox"))
+
+    def chat(self, messages: Sequence[Json], tools: Sequence[Json] = (), model: str = "main", **options: Any) -> Json:
+        """One Chat Completions call. Returns the assistant's message."""
+        body = {"model": model, "messages": messages, "tools": tools, **options}
+        return dict(request("POST", "chat/completions", body)["choices"][0]["message"])
+
+    def host_tools(self) -> list[Json]:
+        return list(request("GET", "tools"))
+
+    def use(self, tool: str, /, **arguments: Any) -> str:
+        """Call one of the host's tools."""
+        answer = request("POST", f"tools/{quote(tool, safe='')}", arguments)
+        self.sleeping = answer["sleeping"]
+        return str(answer["text"])
+
+    def busy(self, seconds: float) -> None:
+        """Tell the host not to take this long a silence for a hang."""
+        request("POST", "busy", {"seconds": seconds})

@@ -1,0 +1,47 @@
+"""The `bash` tool."""
+
+from typing import Annotated
+
+from biont.sdk import output
+from biont.sdk.run import Run
+from biont.sdk.tools import ToolError, tool
+
+LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 kB
+
+
+@tool
+def bash(
+    run: Run,
+    command: str,
+    seconds: Annotated[float | None, "Only for long or silent work."] = None,
+    memory_mb: int | None = None,
+) -> str:
+    """Run a shell command in the workspace and return its output."""
+    from biont.sdk import breaker  # most of a wake's first moments would go on loading it
+
+    allowed = run.limits
+    wall = min(seconds if seconds and seconds > 0 else allowed["seconds"], allowed["max_seconds"])
+    memory = min(memory_mb if memory_mb and memory_mb > 0 else allowed["memory_mb"], allowed["max_memory_mb"])
+    limits = breaker.Limits(wall, memory, wall if seconds else allowed["silent_seconds"])
+    if wall > run.input["hang_seconds"] / 2:
+        run.busy(wall)
+
+    log = output.new_file(run)
+    argv = ["bash", "-c", command]
+    if len(command.encode()) > LONGEST_ARGUMENT:
+        log.with_suffix(".sh").write_text(command)
+        argv = ["bash", str(log.with_suffix(".sh"))]
+    ending = breaker.run_guarded(argv, run.workspace, log, limits)
+    text = output.excerpt(run, log).rstrip() if log.exists() else ""
+    if ending.killed:
+        more_time = f"Pass seconds (at most {allowed['max_seconds']:g}) to allow more."
+        how = {
+            "time": f"it ran for more than {wall:g} s. {more_time}",
+            "silence": f"it kept a core busy for {limits.silent_seconds:g} s without output. {more_time}",
+            "memory": f"it used more than {memory} MB. Pass memory_mb (at most {allowed['max_memory_mb']}) for more.",
+            "output": f"it wrote more than {breaker.MAX_OUTPUT_MB} MB of output. Send it to a file.",
+        }
+        raise ToolError(f"The command was killed: {how[ending.killed]}\n{text}".rstrip())
+    if ending.code:
+        raise ToolError(f"exit code {ending.code}\n{text}".rstrip())
+    return text or "(no output)"

@@ -1,0 +1,121 @@
+"""Tools: typed functions that a model can call."""
+
+import contextlib
+import inspect
+import json
+import types
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from biont.sdk.client import HostError
+from biont.sdk.output import shorten
+from biont.sdk.run import Json, Run
+
+JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+
+
+class ToolError(Exception):
+    """A tool failed in a way that the model should read about."""
+
+
+class Tool:
+    def __init__(self, name: str, description: str, parameters: Json, function: Callable[..., Any]) -> None:
+        self.name = name
+        self.description = description
+        self.parameters = parameters
+        self.function = function
+
+    def __call__(self, run: Any, /, *values: Any, **arguments: Any) -> Any:
+        return self.function(run, *values, **arguments)
+
+    def describe(self) -> Json:
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
+    def checked(self, arguments: object) -> Json:
+        """The arguments as the function wants them. A null counts as left out."""
+        properties = self.parameters["properties"]
+        if not isinstance(arguments, dict):
+            raise ToolError(f"The arguments of {self.name} must be a JSON object.")
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if unknown := sorted(set(given) - set(properties)):
+            raise ToolError(f"{self.name} has no argument {unknown[0]}. It takes: {', '.join(properties) or 'none'}.")
+        if missing := [name for name in self.parameters.get("required", ()) if name not in given]:
+            raise ToolError(f"{self.name} needs the argument {missing[0]}.")
+        return {name: _checked_value(name, value, properties[name]) for name, value in given.items()}
+
+
+def tool(function: Callable[..., Any]) -> Tool:
+    """Make a tool of a function whose first parameter is the run. `Annotated[str, "..."]` describes an argument."""
+    hints = get_type_hints(function, include_extras=True)
+    arguments = list(inspect.signature(function).parameters.values())[1:]
+    parameters = {
+        "type": "object",
+        "properties": {argument.name: _schema(hints.get(argument.name, str)) for argument in arguments},
+        "required": [argument.name for argument in arguments if argument.default is argument.empty],
+    }
+    return Tool(function.__name__, " ".join((function.__doc__ or "").split()), parameters, function)
+
+
+class Toolbox:
+    def __init__(self, run: Run, tools: Iterable[Tool], host: Iterable[str] = ()) -> None:
+        """`host` names the host's tools to offer beside the mind's own."""
+        self.run = run
+        self.tools = {each.name: each for each in tools}
+        wanted = set(host)
+        for found in run.host_tools() if wanted else ():
+            if found["name"] in wanted:
+                self.tools[found["name"]] = host_tool(found)
+
+    def schemas(self) -> list[Json]:
+        return [{"type": "function", "function": each.describe()} for each in self.tools.values()]
+
+    def describe(self) -> list[Json]:
+        return [each.describe() for each in self.tools.values()]
+
+    def call(self, name: str, arguments: object) -> Json:
+        """Run a tool and return `{"text", "failed"}`. No fault in a tool ends the run."""
+        try:
+            if name not in self.tools:
+                raise ToolError(f"There is no tool {name}. The tools are: {', '.join(self.tools)}.")
+            result = self.tools[name](self.run, **self.tools[name].checked(arguments))
+            text, failed = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False), False
+        except (ToolError, HostError) as error:
+            text, failed = f"Error: {error}", True
+        except Exception as error:
+            text, failed = f"Error: {type(error).__name__}: {error}", True
+        return {"text": shorten(self.run, text), "failed": failed}
+
+
+def host_tool(described: Json) -> Tool:
+    def forward(run: Run, /, **arguments: Any) -> str:
+        return run.use(described["name"], **arguments)
+
+    return Tool(described["name"], described["description"], described["parameters"], forward)
+
+
+def _schema(hint: Any) -> Json:
+    origin, inner = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return _schema(inner[0]) | {"description": inner[1]}
+    if origin in (Union, types.UnionType):
+        return _schema(next(each for each in inner if each is not type(None)))
+    if origin is Literal:
+        return {"type": JSON_TYPES[type(inner[0])], "enum": list(inner)}
+    if (origin or hint) is list:
+        return {"type": "array", "items": _schema(inner[0]) if inner else {}}
+    return {"type": JSON_TYPES[origin or hint]} if (origin or hint) in JSON_TYPES else {}
+
+
+def _checked_value(name: str, value: Any, schema: Json) -> Any:
+    wanted = schema.get("type")
+    if wanted not in (None, "string") and isinstance(value, str):  # as weak models and shell flags give them
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+    if wanted == "integer" and isinstance(value, float) and value.is_integer():
+        value = int(value)
+    found = JSON_TYPES.get(type(value))
+    if (wanted and found != wanted and (found, wanted) != ("integer", "number")) or value != value:
+        raise ToolError(f"{name} must be of type {wanted}.")
+    if value not in schema.get("enum", [value]):
+        raise ToolError(f"{name} must be one of: {', '.join(map(str, schema['enum']))}.")
+    return [_checked_value(name, item, schema.get("items", {})) for item in value] if wanted == "array" else value

@@ -1,0 +1,1 @@
+"""What the host keeps: one SQLite database, the journal in it, and git histories beside it."""

@@ -1,0 +1,111 @@
+"""The SQLite database: opening it safely, migrating it, and transactions."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from biont.errors import BiontError
+from biont.home import Home
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
+
+
+class Database:
+    """One connection, used from the host's event loop alone. Never await inside a transaction."""
+
+    def __init__(self, home: Home) -> None:
+        self.connection = _open(home)
+        self.after_commit: list[Callable[[], None]] = []
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        return self.connection.execute(sql, values).fetchall()
+
+    def one(self, sql: str, *values: object) -> sqlite3.Row | None:
+        return next(iter(self.all(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.one(sql, *values)
+        return row[0] if row else None
+
+    def write(self, sql: str, *values: object) -> int:
+        """Run a statement, in the open transaction or one of its own. Returns the id of an inserted row."""
+        with self.transaction():
+            return self.connection.execute(sql, values).lastrowid or 0
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        """Commit everything inside or nothing. Every commit survives a kill; a durable one, a power cut too."""
+        if self.connection.in_transaction:
+            yield
+            return
+        self.connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self.connection.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.connection.commit()
+        except BaseException:
+            self.connection.rollback()
+            raise
+        for notify in self.after_commit:
+            notify()
+
+
+def _open(home: Home) -> sqlite3.Connection:
+    path = home.database
+    if not path.exists():
+        if any(home.creatures.glob("*")) or any(home.root.glob(f"{path.name}.damaged-*")):
+            raise BiontError(f"{path} is missing, and this home has been used. {_remedy(home)}")
+        _create(path)
+    if damage := _damage(path):
+        kept = path.with_name(f"{path.name}.damaged-{int(time.time())}")
+        for suffix in ("-wal", "-shm", ""):
+            if (part := Path(f"{path}{suffix}")).exists():
+                part.rename(f"{kept}{suffix}")
+        raise BiontError(f"{path} is damaged ({damage}) and was kept as {kept.name}. {_remedy(home)}")
+    connection = sqlite3.connect(path, isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA journal_mode = WAL")
+    _migrate(connection)
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
+
+
+def _remedy(home: Home) -> str:
+    return f"Put back a copy, or one rescued with sqlite3's .recover; to start afresh, move {home.root} away."
+
+
+def _create(path: Path) -> None:
+    """Build it under another name, so that an empty biont.db always means damage."""
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    draft.touch(0o600)
+    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        _migrate(connection)
+    draft.rename(path)
+
+
+def _damage(path: Path) -> str | None:
+    if path.stat().st_size == 0:
+        return "it is empty"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.OperationalError as error:  # locked, full or unreadable, which is not damage
+        raise BiontError(f"Cannot open {path}: {error}.") from None
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return None if verdict == "ok" else verdict.splitlines()[-1]
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise BiontError(f"This home was written by a newer Biont (format {version}). Upgrade Biont to open it.")
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.executescript(f"BEGIN;\n{script.read_text()}\nPRAGMA user_version = {number};\nCOMMIT;")

@@ -1,0 +1,124 @@
+"""The kinds of journal event. Stored journals depend on these names: add to them, never rename."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: ClassVar[str]
+    source: ClassVar[Literal["host", "mind"]] = "host"
+    """Whether the host saw it happen, or has only the mind's word for it."""
+
+
+@dataclass(frozen=True)
+class Born(Event):
+    """A creature was spawned."""
+
+    kind = "born"
+    genome: str
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Changed(Event):
+    """The owner changed a creature's purpose or one of its settings."""
+
+    kind = "changed"
+    setting: str
+    value: str | float | None
+
+
+@dataclass(frozen=True)
+class StateChange(Event):
+    """A creature woke, slept, or was stopped, stuck or failed."""
+
+    kind = "state"
+    state: str
+    reason: str
+    detail: str
+    wake_at: float | None
+
+
+@dataclass(frozen=True)
+class Message(Event):
+    """A message was accepted for a creature."""
+
+    kind = "message"
+    sender: str
+    text: str
+    images: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Said(Event):
+    """A creature spoke to its owner, answering the listed messages."""
+
+    kind = "said"
+    text: str
+    answers: list[int]
+
+
+@dataclass(frozen=True)
+class ModelCall(Event):
+    """One attempt at one model, with its cost, and its text or its error."""
+
+    kind = "model_call"
+    model: str
+    activity: str
+    usd: float
+    seconds: float
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    text: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class ToolCall(Event):
+    """The model, or the owner, asked for a tool."""
+
+    kind = "tool_call"
+    call: str
+    tool: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class ToolResult(Event):
+    """What the mind says came of a tool call."""
+
+    kind = "tool_result"
+    source = "mind"
+    call: str
+    tool: str
+    text: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class HostToolUse(Event):
+    """One of the host's own tools ran."""
+
+    kind = "host_tool"
+    tool: str
+    arguments: str
+    text: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """Something that the owner should know."""
+
+    kind = "notice"
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress(Event):
+    """How far some long work has come."""
+
+    kind = "progress"
+    text: str

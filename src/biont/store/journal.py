@@ -1,0 +1,80 @@
+"""The append-only record of everything that happened."""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from biont.clock import Clock
+from biont.store.database import Database
+from biont.store.events import Event
+
+NEWEST = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    time: float
+    creature: str | None
+    run: int | None
+    kind: str
+    source: str
+    data: dict[str, Any]
+
+
+class Journal:
+    def __init__(self, database: Database, clock: Clock, scrub: Callable[[Any], Any]) -> None:
+        self._database = database
+        self._clock = clock
+        self._scrub = scrub
+        self._commit = asyncio.Event()
+        database.after_commit.append(self.wake_readers)
+
+    def record(self, event: Event, creature: str | None = None, run: int | None = None) -> int:
+        data = json.dumps(self._scrub(vars(event)), ensure_ascii=False)
+        sql = "INSERT INTO events (time, creature, run, kind, source, data) VALUES (?, ?, ?, ?, ?, ?)"
+        return self._database.write(sql, self._clock(), creature, run, event.kind, event.source, data)
+
+    def get(self, event_id: int) -> Entry | None:
+        row = self._database.one("SELECT * FROM events WHERE id = ?", event_id)
+        return _entry(row) if row else None
+
+    def after(self, cursor: int, creature: str | None = None, limit: int = 200) -> list[Entry]:
+        return self._page("id > ?", cursor, "ASC", creature, limit)
+
+    def before(self, cursor: int = NEWEST, creature: str | None = None, limit: int = 200) -> list[Entry]:
+        """The latest entries before `cursor`, oldest first."""
+        return self._page("id < ?", cursor, "DESC", creature, limit)[::-1]
+
+    async def follow(self, cursor: int, creature: str | None = None) -> AsyncIterator[Entry]:
+        """Every entry after `cursor`, for ever. It reads from the store, so a slow reader misses nothing."""
+        while True:
+            entries = self.after(cursor, creature)
+            if not entries:
+                await self.next_commit()
+            for entry in entries:
+                cursor = entry.id
+                yield entry
+
+    async def next_commit(self) -> None:
+        await self._commit.wait()
+
+    def wake_readers(self) -> None:
+        self._commit.set()
+        self._commit = asyncio.Event()
+
+    def _page(self, condition: str, cursor: int, order: str, creature: str | None, limit: int) -> list[Entry]:
+        select = f"SELECT * FROM events WHERE {condition}"
+        tail = f"ORDER BY id {order} LIMIT {limit:d}"
+        if creature is None:
+            return [_entry(row) for row in self._database.all(f"{select} {tail}", cursor)]
+        # A creature's page includes the host's own events, such as a panic or a model download.
+        sql = f"{select} AND creature = ? UNION ALL {select} AND creature IS NULL {tail}"
+        return [_entry(row) for row in self._database.all(sql, cursor, creature, cursor)]
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    return Entry(**dict(row) | {"data": json.loads(row["data"])})
