@@ -115,7 +115,9 @@ class Gateway:
             return Completion(message, model.name, answer.usage, answer.hit_limit, hold.last_under)
         if note:
             raise Garbled(f"{model.name} sent a cut-off or malformed tool call {CORRECTIONS + 1} times in a row.")
-        raise Unusable(f"{model.name} refuses even {self.window_of(model):,} of its {model.context:,} tokens as too long.")
+        raise Unusable(
+            f"{model.name} refuses even {self.window_of(model):,} of its {model.context:,} tokens as too long."
+        )
 
     async def _pay_and_send(
         self, model: Model, caller: Caller, request: ChatRequest, messages: list[Message]

@@ -88,5 +88,8 @@ class Creatures:
         return moved
 
     def _select(self, condition: str, *values: object) -> list[Creature]:
-        rows = self._database.all(f"SELECT * FROM creatures WHERE {condition}", *values)
-        return [Creature(**dict(row, manual=bool(row["manual"]), unfinished=bool(row["unfinished"]))) for row in rows]
+        found = []
+        for row in self._database.all(f"SELECT * FROM creatures WHERE {condition}", *values):
+            columns: dict[str, Any] = dict(row, manual=bool(row["manual"]), unfinished=bool(row["unfinished"]))
+            found.append(Creature(**columns))
+        return found

@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import settings
+
+from biont.gateway.scripted import ScriptedModel
+from tests.world import World
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that use a real model")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_report_header(config):
+    return None if config.getoption("--slow") else "Tests on the real model are left out; --slow adds them."
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+    assert not scripted.refusals or scripted.window, "a strict provider would have refused a request"
+
+
+@pytest.fixture
+def cold_world(tmp_path, model):
+    """A home whose host has not been started."""
+    world = World(tmp_path, model)
+    yield world
+    world.stop()
+    assert not world.sandboxes()
+
+
+@pytest.fixture
+def world(cold_world):
+    return cold_world.start()

@@ -1,0 +1,251 @@
+"""A real host, with real sandboxes and a real store, on a scripted model and a clock that the test moves."""
+
+import asyncio
+import inspect
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from pathlib import Path
+
+import httpx2
+import psutil
+import tomlkit
+
+from biont.config import Config
+from biont.daemon import serve
+from biont.files import write_atomically
+from biont.home import Home
+
+NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
+PATIENCE = 45
+PASSED_ON = ("PATH", "HOME", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
+
+
+def plain_environment():
+    """Enough to run and to fetch models, and none of the developer's own keys or settings."""
+    return {name: value for name, value in os.environ.items() if name in PASSED_ON or name.startswith("HF_")}
+
+
+def eventually(condition, patience=PATIENCE):
+    """Wait for something to become true, and return it."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"never became true: {inspect.getsource(condition).strip()}"
+        time.sleep(0.01)
+    return value
+
+
+def processes_with(text):
+    found = psutil.process_iter(["cmdline", "status"])
+    return [p for p in found if p.info["status"] != "zombie" and text in " ".join(p.info["cmdline"] or ())]
+
+
+def merged(base, changes):
+    both = {key: merged(base[key], changes[key]) for key in changes if isinstance(base.get(key), dict)}
+    return {key: value for key, value in (base | changes | both).items() if value is not None}
+
+
+def text_of(request):
+    return "\n".join(str(message.get("content") or "") for message in request["messages"])
+
+
+def last_of(request):
+    return str(request["messages"][-1]["content"])
+
+
+class World:
+    """`$3 in, $15 out` on the scripted model, unless a test configures otherwise."""
+
+    def __init__(self, folder, model, name="home"):
+        self.folder = folder
+        self.model = model
+        self.home = Home(folder / name)
+        self.home.create()
+        self.now = NOON
+        self.env = plain_environment() | {"BIONT_HOME": str(self.home.root)}
+        self.settings = {}
+        self.host = self.process = self._thread = None
+        entry = {"id": "scripted", "base_url": model.url, "context": 32000, "price": {"input": 3, "output": 15}}
+        self.configure(models={"scripted": entry}, roles={"main": "scripted"}, gateway={"retry_seconds": 0})
+
+    def configure(self, **sections):
+        self.settings = merged(self.settings, sections)
+        write_atomically(self.home.config, tomlkit.dumps(self.settings))
+        if self.host or self.process:
+            self.get("settings")
+
+    def start(self):
+        """The host in a thread of this process, on the test's clock."""
+        ready, failures = threading.Event(), []
+
+        async def run():
+            try:
+                async with serve(Config(self.home, self.env), 0, lambda: self.now) as daemon:
+                    self.host, self._loop = daemon.host, asyncio.get_running_loop()
+                    ready.set()
+                    await daemon.host.stopping.wait()
+            except Exception as error:
+                failures.append(error)
+                ready.set()
+
+        self._thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
+        self._thread.start()
+        assert ready.wait(PATIENCE)
+        if failures:
+            raise failures[0]
+        return self._connect()
+
+    def start_process(self, *arguments):
+        """The host as `biont up`, on the real clock, so that it can be killed."""
+        self.log = self.folder / "host.log"
+        self.home.address.unlink(missing_ok=True)
+        with self.log.open("a") as log:
+            argv = [sys.executable, "-m", "biont", "up", "--port", "0", "--no-browser", *arguments]
+            self.process = subprocess.Popen(
+                argv, env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        eventually(lambda: self.home.address.exists() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        return self._connect()
+
+    def _connect(self):
+        self.url = f"http://127.0.0.1:{json.loads(self.home.address.read_text())['port']}"
+        self.token = self.home.token.read_text().strip()
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.api = httpx2.Client(base_url=f"{self.url}/api/", headers=headers, timeout=PATIENCE + 5, trust_env=False)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait(PATIENCE)
+        elif self.host and self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self.host.stopping.set)
+            self._thread.join(PATIENCE)
+            assert not self._thread.is_alive()
+        self.host = self.process = None
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def inside(self, function):
+        """Call a function, or a coroutine function, on the host's own loop."""
+
+        async def run():
+            result = function()
+            return await result if inspect.isawaitable(result) else result
+
+        return asyncio.run_coroutine_threadsafe(run(), self._loop).result(PATIENCE)
+
+    def request(self, method, path, body=None, **query):
+        response = self.api.request(method, path, json=body, params=query)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def get(self, path, **query):
+        return self.request("GET", path, **query)
+
+    def post(self, path, **body):
+        return self.request("POST", path, body)
+
+    def cli(self, *arguments, stdin=""):
+        argv = [sys.executable, "-m", "biont", *map(str, arguments)]
+        return subprocess.run(
+            argv, env=self.env, cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=PATIENCE * 2
+        )
+
+    def spawn(self, name="ada", *, manual=True, genome="minimal", purpose="Help with chores.", **terms):
+        self.post("creatures", name=name, purpose=purpose, manual=manual, genome=str(genome), **terms)
+        return self.home.creature(name)
+
+    def genome(self, source, **manifest):
+        """A stranger's genome, whose main.py is `source`."""
+        folder = self.folder / f"genome-{len(list(self.folder.glob('genome-*')))}"
+        folder.mkdir()
+        (folder / "main.py").write_text(textwrap.dedent(source))
+        usual = {"name": "stranger", "version": "1.0.0", "entry_points": {"wake": "main:wake"}}
+        (folder / "genome.json").write_text(json.dumps(usual | manifest))
+        return folder
+
+    def send(self, text, name="ada", **more):
+        return self.post(f"creatures/{name}/messages", text=text, **more)["id"]
+
+    def fate(self, message):
+        return self.get(f"messages/{message}", wait=PATIENCE)
+
+    def ask(self, text, name="ada", **more):
+        """Send a message, let the creature come to rest, and return what became of the message."""
+        fate = self.fate(self.send(text, name, **more))
+        self.rest(name)
+        return fate
+
+    def status(self, name="ada"):
+        return self.get(f"creatures/{name}")
+
+    def rest(self, name="ada"):
+        """Wait until the creature is neither running nor due, and return its status."""
+
+        def resting():
+            status = self.status(name)
+            return status if status["state"] != "awake" and status["reason"] != "due" else None
+
+        return eventually(resting)
+
+    def advance(self, seconds):
+        """Move the clock, stopping at every moment when some creature is due."""
+        end = self.now + seconds
+        while True:
+            due = [self.rest(each["name"])["wake_at"] for each in self.get("creatures")]
+            if self.now >= end:
+                return
+            self.now = min([end, *filter(None, due)])
+            self.inside(self.host.supervisor.tick)
+
+    def tool(self, tool, creature="ada", /, **arguments):
+        return self.request("POST", f"creatures/{creature}/tools/{tool}", arguments)
+
+    def bash(self, command, name="ada", **more):
+        return self.tool("bash", name, command=command, **more)["text"]
+
+    def entries(self, kind=None, name=None):
+        found = []
+        only = {"creature": name} if name else {}
+        while page := self.get("events", after=found[-1]["id"] if found else 0, limit=1000, **only):
+            found += page
+        return [entry for entry in found if kind in (None, entry["kind"])]
+
+    def events(self, kind, name=None):
+        return [entry["data"] for entry in self.entries(kind, name)]
+
+    def sandboxes(self):
+        return processes_with(str(self.home.runs))
+
+    def all_files(self):
+        return [path for path in Path(self.home.root).rglob("*") if path.is_file()]
+
+
+class Gate:
+    """A scripted turn that holds the model's reply back until the test lets it go."""
+
+    def __init__(self, reply="Done."):
+        self.reply = reply
+        self.reached = threading.Event()
+        self.opened = threading.Event()
+
+    def __call__(self, _request):
+        self.reached.set()
+        self.opened.wait(PATIENCE)
+        return self.reply
+
+    def wait(self):
+        assert self.reached.wait(PATIENCE)
