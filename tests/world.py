@@ -45,7 +45,7 @@ def processes_with(text):
 
 
 def merged(base, changes):
-    both = {key: merged(base[key], changes[key]) for key in changes if isinstance(base.get(key), dict)}
+    both = {key: merged(base[key], changes[key]) for key in changes if isinstance(base.get(key), dict) and changes[key]}
     return {key: value for key, value in (base | changes | both).items() if value is not None}
 
 
@@ -97,7 +97,7 @@ class World:
         assert ready.wait(PATIENCE)
         if failures:
             raise failures[0]
-        return self._connect()
+        return self.connect()
 
     def start_process(self, *arguments):
         """The host as `biont up`, on the real clock, so that it can be killed."""
@@ -110,9 +110,9 @@ class World:
             )
         eventually(lambda: self.home.address.exists() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
-        return self._connect()
+        return self.connect()
 
-    def _connect(self):
+    def connect(self):
         self.url = f"http://127.0.0.1:{json.loads(self.home.address.read_text())['port']}"
         self.token = self.home.token.read_text().strip()
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -138,14 +138,14 @@ class World:
         self.stop()
         self.start()
 
-    def inside(self, function):
+    def inside(self, function, patience=PATIENCE):
         """Call a function, or a coroutine function, on the host's own loop."""
 
         async def run():
             result = function()
             return await result if inspect.isawaitable(result) else result
 
-        return asyncio.run_coroutine_threadsafe(run(), self._loop).result(PATIENCE)
+        return asyncio.run_coroutine_threadsafe(run(), self._loop).result(patience)
 
     def request(self, method, path, body=None, **query):
         response = self.api.request(method, path, json=body, params=query)
@@ -176,6 +176,14 @@ class World:
         usual = {"name": "stranger", "version": "1.0.0", "entry_points": {"wake": "main:wake"}}
         (folder / "genome.json").write_text(json.dumps(usual | manifest))
         return folder
+
+    def open_socket(self, name="ada", **terms):
+        """Keep a wake open, and return a client on its socket: the test plays the mind."""
+        before = set(self.home.runs.glob("*/host.sock"))
+        self.spawn(name, manual=False, genome=self.genome("import signal\ndef wake(run): signal.pause()"), **terms)
+        [path] = eventually(lambda: set(self.home.runs.glob("*/host.sock")) - before)
+        transport = httpx2.HTTPTransport(uds=f"/proc/self/fd/{os.open(path.parent, os.O_PATH)}/host.sock")
+        return httpx2.Client(transport=transport, base_url="http://host/v1/", timeout=PATIENCE)
 
     def send(self, text, name="ada", **more):
         return self.post(f"creatures/{name}/messages", text=text, **more)["id"]

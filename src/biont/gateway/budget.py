@@ -10,6 +10,7 @@ from biont.config import Config
 from biont.gateway.errors import OverBudget
 from biont.gateway.ledger import Caller, Ledger
 from biont.gateway.prices import NANO, Rates, Usage, dollars
+from biont.gateway.window import BYTES_PER_TOKEN
 
 USEFUL_OUTPUT = 1024  # with room for less than this, a call is the last
 LAST_OUTPUT = 512
@@ -76,27 +77,27 @@ class Budget:
         def worst(prompt: int, output: int) -> int:
             return prompt + output if rates.free else rates.worst_cost(prompt, output)
 
-        for_last_call = worst(prompt + NEXT_GROWTH, LAST_OUTPUT)
+        def with_a_last_call(output: int) -> int:
+            """This call's likely cost and the worst case of one more. That is never below its own worst case."""
+            return worst(prompt // BYTES_PER_TOKEN, output) + worst(prompt + NEXT_GROWTH, LAST_OUTPUT)
+
         while True:
             rooms = self.rooms(caller, rates.free)
-            tight = [room for room in rooms if room.left < worst(prompt, wanted) + for_last_call]
+            tight = [room for room in rooms if room.left < with_a_last_call(wanted)]
             # Calls under way usually cost far less than they reserved, so see what they give back.
             shared = any(room.cap == "total" for room in tight)
             if not (tight and any(shared or each == caller.creature for each in self._under_way.values())):
                 break
             await self._change.wait()
 
-        def affordable(money: int, most: int) -> int:
-            return bisect.bisect_right(range(1, most + 1), money, key=lambda output: worst(prompt, output))
-
         output, last_under = wanted, None
         if tight:
             left = min(room.left for room in tight)
-            output = affordable(left - for_last_call, wanted)
+            output = bisect.bisect_right(range(1, wanted + 1), left, key=with_a_last_call)
             if output < min(wanted, USEFUL_OUTPUT):
-                needed = worst(prompt, min(wanted, USEFUL_OUTPUT)) + for_last_call
-                last_under = next(room for room in tight if room.left < needed)
-                output = affordable(left, min(wanted, LAST_OUTPUT))
+                last_under = next(room for room in tight if room.left < with_a_last_call(min(wanted, USEFUL_OUTPUT)))
+                sizes = range(1, min(wanted, LAST_OUTPUT) + 1)
+                output = bisect.bisect_right(sizes, left, key=lambda size: worst(prompt, size))
                 if output < min(wanted, SMALLEST_OUTPUT):
                     raise OverBudget(last_under.cap, last_under.message)
 

@@ -49,13 +49,13 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
 
 
 def _vertex(model: Model, env: Mapping[str, str]) -> Client[Any]:
-    import google.auth
+    from google.auth import load_credentials_from_file
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
     path = env.get("GOOGLE_APPLICATION_CREDENTIALS")  # it may come from .env, where Google's library does not look
     provider = GoogleCloudProvider(
-        credentials=google.auth.load_credentials_from_file(path)[0] if path else None,  # type: ignore[no-untyped-call]
+        credentials=load_credentials_from_file(path)[0] if path else None,  # type: ignore[no-untyped-call]
         project=model.key or env.get("GOOGLE_CLOUD_PROJECT"),
         location=env.get("GOOGLE_CLOUD_LOCATION", "global"),
         base_url=model.base_url,

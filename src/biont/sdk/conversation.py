@@ -50,14 +50,15 @@ class Conversation:
         self.messages.append(message)
 
     def hear(self, news: str = "", extra: Callable[[list[Json]], str] | None = None) -> list[Json]:
-        """Add `news` and any new inbox messages, under the time and the budget. `extra` may add to messages."""
+        """Add `news` and any new inbox messages, with the time and the budget. `extra` may add to messages."""
         new = [message for message in self.run.inbox() if not message["placed"]] if self.stored else []
         if not new and not news:
             return new
-        lines = [f"[{self.run.now():%Y-%m-%d %H:%M:%S} UTC; {self.run.budget()['summary']}]", news]
-        lines += [extra(new)] if extra and new else []
-        lines += [f"Message from {message['from']}:\n{message['text']}" for message in new]
-        content: Any = "\n".join(filter(None, lines))
+        parts = [news, extra(new) if extra and new else ""]
+        parts += [f"Message from {message['from']}:\n{message['text']}" for message in new]
+        # Last and in plain words: a small model takes a leading time stamp for a log that it should continue.
+        parts += [f"(Time: {self.run.now():%Y-%m-%d %H:%M:%S} UTC. Budget: {self.run.budget()['summary']}.)"]
+        content: Any = "\n\n".join(filter(None, parts))
         if images := [{"type": "image_url", "image_url": {"url": url}} for each in new for url in each["images"]]:
             content = [{"type": "text", "text": content}, *images]
         self.add({"role": "user", "content": content}, placed=[message["id"] for message in new])

@@ -29,7 +29,7 @@ def open_conversation(run: Run, talk: Conversation) -> str:
         return run.note
     last_steps = f"\nYour last steps:\n{talk.transcript(run.context // 2)}" if run.resumed and talk.messages else ""
     talk.begin(*system)
-    return run.note + last_steps
+    return run.note + last_steps + (f"\n{run.purpose}" if run.cause == "birth" else "")
 
 
 def describe(run: Run) -> list[Json]:

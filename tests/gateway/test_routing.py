@@ -1,0 +1,144 @@
+import base64
+import itertools
+
+import pytest
+
+from biont.clock import DAY
+from biont.config import Config
+from biont.gateway.errors import Unusable
+from biont.gateway.models import SERVICES, resolve
+from biont.gateway.prices import Usage
+from biont.gateway.roles import chain_for
+from biont.gateway.scripted import Reply, ScriptedModel
+from biont.home import Home
+from tests.world import NOON, Gate
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+@pytest.fixture
+def spare(world):
+    with ScriptedModel(then="From the spare.") as second:
+        entry = {"id": "spare", "base_url": second.url, "price": {"input": 1, "output": 1}}
+        world.configure(models={"spare": entry}, roles={"main": ["scripted", "spare"]})
+        world.spawn()
+        yield second
+
+
+@pytest.mark.parametrize("status", [401, 429, 500, 503, 529])
+def test_an_outage_fails_over(world, model, spare, status):
+    model.then = Reply(status=status)
+    assert world.ask("Hello")["reply"] == "From the spare."
+    assert len(model.requests) == 1
+
+
+def test_a_time_out_fails_over_and_still_counts(world, model, spare):
+    world.configure(models={"scripted": {"local": False}}, gateway={"timeout_seconds": 0.3})
+    model.then = gate = Gate()
+    assert world.ask("Hello")["reply"] == "From the spare."
+    gate.opened.set()
+    assert world.get("spend", by="model")[0]["unconfirmed_usd"] > 0
+
+
+def test_a_dead_server_fails_over_at_no_cost(world, spare):
+    with ScriptedModel() as gone:
+        world.configure(models={"scripted": {"base_url": gone.url}})
+    assert world.ask("Hello")["reply"] == "From the spare."
+    assert world.get("spend", by="model")[0]["usd"] == 0
+
+
+def test_a_bad_request_neither_fails_over_nor_disables_the_model(world, model, spare):
+    model.script += [Reply("Unsupported content.", status=400)]
+    assert "Unsupported content" in world.ask("Hello")["why"]
+    assert world.ask("Again")["reply"] == "Done."
+    assert not spare.requests
+
+
+def test_a_refused_key_brings_a_pause_one_notice_and_growing_gaps(world, model):
+    model.then = Reply("Invalid key.", status=401)
+    world.spawn(manual=False)
+    world.advance(DAY / 2)
+    times = [entry["time"] for entry in world.entries("model_call")]
+    assert [later - earlier for earlier, later in itertools.pairwise(times)] == [60 * 2**n for n in range(9)]
+    status = world.status()
+    assert (status["state"], status["reason"], status["spent_today_usd"]) == ("asleep", "provider", 0)
+    assert "401" in status["detail"]
+    assert len(world.events("notice")) == 1
+
+    model.then = "Back."
+    world.advance(DAY / 4)
+    assert world.status()["reason"] == "idle"
+
+
+def test_mode_model_and_temperature_change_while_running(world, model, spare):
+    def set_to(*arguments):
+        assert world.cli("config", "set", *arguments).returncode == 0
+
+    world.configure(models={"scripted": {"local": False}})
+    set_to("gateway.temperature", "0.3")
+    assert world.ask("Hello")["reply"] == "Done."
+    assert model.requests[0]["temperature"] == 0.3
+    set_to("gateway.cloud", "false")
+    assert world.ask("Hello")["reply"] == "From the spare."
+    set_to("gateway.cloud", "true")
+    set_to("model", "spare", "--creature", "ada")
+    set_to("temperature", "0", "--creature", "ada")
+    assert world.ask("Hello")["reply"] == "From the spare."
+    assert spare.requests[-1]["temperature"] == 0
+    set_to("gateway.mode", "Cloud")
+    assert "no cloud model" in world.ask("Hello")["why"]
+
+
+def test_an_image_goes_to_the_vision_model(world, model, spare):
+    world.configure(roles={"vision": "spare"})
+    (world.folder / "dot.png").write_bytes(PIXEL)
+    assert world.cli("say", "ada", "What is this?", "--image", "dot.png", "--wait").stdout == "From the spare.\n"
+    image = spare.requests[0]["messages"][-1]["content"][1]["image_url"]["url"]
+    assert base64.b64decode(image.partition(",")[2]) == PIXEL
+
+
+def config_with(tmp_path, text="", **env):
+    (tmp_path / "config.toml").write_text(text)
+    return Config(Home(tmp_path), env)
+
+
+@pytest.mark.parametrize("prefix", ["anthropic", "openai", "google", "openrouter", "vertex"])
+def test_a_key_alone_selects_priced_main_and_light_models(tmp_path, prefix):
+    config = config_with(tmp_path, **{SERVICES[prefix].key_names[0]: "dummy-key-1234"})
+    [main], [light], [reasoning] = (chain_for(role, config) for role in ("main", "light", "reasoning"))
+    assert main.name.startswith(f"{prefix}:")
+    assert reasoning == main
+    assert main.tariff.rates(NOON).output > light.tariff.rates(NOON).output > 0
+
+
+def test_a_bare_name_finds_its_provider_and_says_which_key_it_needs(tmp_path):
+    model = resolve("claude-opus-4-6", config_with(tmp_path, ANTHROPIC_API_KEY="dummy-key-1234"))
+    assert (model.name, model.tariff.rates(NOON).input) == ("anthropic:claude-opus-4-6", 5)
+    with pytest.raises(Unusable, match="needs ANTHROPIC_API_KEY"):
+        resolve("claude-opus-4-6", config_with(tmp_path))
+
+
+def test_an_entry_serves_every_role_and_is_never_given_another_providers_key(tmp_path):
+    text = '[models.mine]\nid = "x"\nbase_url = "https://llm.example/v1"\nprice = { input = 1, output = 2 }'
+    config = config_with(tmp_path, text, OPENAI_API_KEY="dummy-key-1234")
+    chains = [chain_for(role, config, "mine") for role in ("main", "light", "reasoning", "vision")]
+    assert {(model.name, model.key) for chain in chains for model in chain} == {("mine", None)}
+
+
+@pytest.mark.parametrize("mode", ["local", "offline"])
+def test_local_modes_leave_the_cloud_out(tmp_path, mode):
+    text = f'[gateway]\nmode = "{mode}"\n'
+    with pytest.raises(Unusable, match="Cloud models are off"):
+        chain_for("main", config_with(tmp_path, text, OPENAI_API_KEY="dummy-key-1234"))
+    text += '[roles]\nlocal = "ollama:qwen3:8b"'
+    [model] = chain_for("light", config_with(tmp_path, text, OPENAI_API_KEY="dummy-key-1234", OLLAMA_HOST="localhost"))
+    assert (model.id, model.base_url, model.context) == ("qwen3:8b", "http://localhost:11434/v1", 4096)
+
+
+def test_the_worst_case_uses_the_dearest_tier_and_the_cache_write_rate(tmp_path):
+    tariff = resolve("claude-sonnet-4-5", config_with(tmp_path, ANTHROPIC_API_KEY="dummy-key-1234")).tariff
+    assert tariff.rates(NOON, 1000).worst_cost(1000, 0) == 3_750_000
+    assert tariff.rates(NOON, 250_000).worst_cost(1000, 0) == 7_500_000
+    assert tariff.rates(NOON, 1000).cost(Usage(1000, 100, cache_read=600, cache_write=200)) == 3_030_000
