@@ -71,6 +71,7 @@ class World:
         self.host = self.process = self._thread = None
         entry = {"id": "scripted", "base_url": model.url, "context": 32000, "price": {"input": 3, "output": 15}}
         self.configure(models={"scripted": entry}, roles={"main": "scripted"}, gateway={"retry_seconds": 0})
+        self.configure(recall={"model": ""})
 
     def configure(self, **sections):
         self.settings = merged(self.settings, sections)

@@ -17,6 +17,7 @@ from biont.api.access import Access
 from biont.api.creature import listener
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_host import host_routes
+from biont.api.owner_recall import recall_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -91,7 +92,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    for router in (creature_routes(host), host_routes(host, access), page_routes(host, access)):
+    for router in (creature_routes(host), recall_routes(host), host_routes(host, access), page_routes(host, access)):
         app.include_router(router)
     return uvicorn.Config(
         access.guard(limit_body(app)),

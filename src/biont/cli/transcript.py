@@ -47,6 +47,8 @@ class Transcript:
                 return [("result", self._brief(data["text"]), "red" if data["failed"] else "yellow")]
             case "host_tool":  # the call and its result are shown where the mind made it
                 return [("host", f"{data['tool']}: {data['text']}", "yellow")] * self._full
+            case "note":
+                return [("note", self._brief(": ".join(filter(None, (data["author"], data["text"])))), "magenta")]
             case "changed":
                 return [("changed", f"{data['setting']}: {data['value']}", "magenta")]
             case "progress":

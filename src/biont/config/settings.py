@@ -111,6 +111,14 @@ class Embedded(Section):
     idle_seconds: float = Field(600, gt=0, description="It leaves memory after this long without a call.")
 
 
+class Recall(Section):
+    model: str = Field(
+        "Xenova/all-MiniLM-L6-v2",
+        description="The embedding model: a Hugging Face repository or a folder's full path. Empty: words alone.",
+    )
+    idle_seconds: float = Field(300, gt=0, description="The model and the indexes leave memory after this long unused.")
+
+
 class Host(Section):
     port: int = Field(7770, ge=0, le=65_535, description="0 picks a free one.")
     bind: str = Field("127.0.0.1", description="Any address but loopback needs `public_names`.")
@@ -135,4 +143,5 @@ class Settings(Section):
     sandbox: Sandbox = Sandbox.model_validate({})
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
+    recall: Recall = Recall.model_validate({})
     host: Host = Host.model_validate({})

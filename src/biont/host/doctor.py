@@ -43,6 +43,7 @@ async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
     yield Finding("disk", "ok" if free > LOW_DISK else "warning", f"{free / 1e9:.1f} GB is free for the home.")
     keys = sorted({name for service in SERVICES.values() for name in service.key_names if name in host.config.env})
     yield Finding("keys", "ok", f"Set: {', '.join(keys)}." if keys else "No provider's key is set; see .env.example.")
+    yield _recall(host)
     async for finding in _model(host, own_model):
         yield finding
 
@@ -60,6 +61,18 @@ def _namespaces(host: Host) -> Finding:
     if host.runner.problem and (limited or (closed.exists() and closed.read_text().strip() == "0")):
         return Finding("namespaces", "problem", namespace_remedy(shutil.which("bwrap") or "/usr/bin/bwrap"))
     return Finding("namespaces", "ok", "No limit on user namespaces is in the way.")
+
+
+def _recall(host: Host) -> Finding:
+    embedder = host.services.recall.embedder
+    if not embedder.model:
+        return Finding("recall", "ok", "It searches by words alone, because recall.model is empty.")
+    if problem := embedder.problem():
+        return Finding("recall", "warning", f"It searches by words alone, without its embedding model: {problem}")
+    if not embedder.fetched:
+        text = f"It searches by words alone until the embedding model {embedder.model} is fetched, at its first use."
+        return Finding("recall", "warning", text)
+    return Finding("recall", "ok", f"It searches by words, and by meaning with {embedder.model}.")
 
 
 async def _model(host: Host, own: str | None) -> AsyncIterator[Finding]:

@@ -52,6 +52,7 @@ class Host:
             finally:
                 await host.supervisor.close()
                 await services.gateway.providers.engine.close()
+                await services.recall.close()
                 services.database.close()
 
     async def warm_up(self, models: Iterable[str | None]) -> None:

@@ -118,6 +118,7 @@ class Nursery:
                 with services.database.transaction(durable=True):
                     services.gateway.ledger.disown(name)
                     services.creatures.remove(name)
+                await services.recall.drop(name)
 
     async def _check_model(self, own: str | None) -> None:
         config = self._services.config

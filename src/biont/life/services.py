@@ -6,6 +6,7 @@ from biont.gateway.gateway import Gateway
 from biont.life.conversations import Conversations
 from biont.life.creatures import Creatures
 from biont.life.inbox import Inbox
+from biont.recall.service import Recall
 from biont.store.database import Database
 from biont.store.journal import Journal
 
@@ -18,6 +19,7 @@ class Services:
         self.database = Database(self.home)
         self.journal = Journal(self.database, clock, config.scrub)
         self.gateway = Gateway(config, self.database, self.journal, clock)
+        self.recall = Recall(config, self.database, self.journal, clock)
         self.creatures = Creatures(self.database, self.journal, clock)
         self.inbox = Inbox(self.database, self.journal, clock)
         self.conversations = Conversations(self.database, self.inbox)

@@ -60,6 +60,18 @@ class Said(Event):
 
 
 @dataclass(frozen=True)
+class Note(Event):
+    """Something that a creature was given to remember. A later note with the same id replaces it in recall."""
+
+    kind = "note"
+    text: str
+    id: str | None = None
+    author: str | None = None
+    time: float | None = None
+    thread: str | None = None
+
+
+@dataclass(frozen=True)
 class ModelCall(Event):
     """One attempt at one model, with its cost, and its text or its error."""
 

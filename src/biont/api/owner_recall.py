@@ -1,0 +1,65 @@
+"""The owner's routes for remembering and recalling."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from biont.errors import BiontError
+from biont.gateway.wire import Json
+from biont.host import Host
+from biont.recall.memories import Hit
+from biont.recall.notes import MAX_BATCH, Fields, checked
+from biont.recall.service import Readiness
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    query: str = Field(max_length=100_000)
+    k: int = Field(10, ge=1, le=1000)
+
+
+class Remembered(BaseModel):
+    new: int = Field(description="How many of the notes were not known already.")
+
+
+def recall_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api/creatures/{name}")
+    services, recall = host.services, host.services.recall
+
+    def spelled(name: str) -> str:
+        host.supervisor.take_up_settings()
+        return services.creatures.get(name).name
+
+    @router.post("/notes")
+    async def remember(name: str, notes: Annotated[list[Json], Body(max_length=MAX_BATCH)]) -> Remembered:
+        """All of the notes, or none."""
+        return Remembered(new=await recall.remember(spelled(name), await asyncio.to_thread(_all_checked, notes)))
+
+    @router.post("/recall")
+    async def search(name: str, question: Question) -> list[Hit]:
+        return await recall.search(spelled(name), question.query, question.k)
+
+    @router.put("/index")
+    async def prepare(name: str, wait: Annotated[float, Query(ge=0, le=300)] = 0) -> Readiness:
+        """Index and embed all that is new, waiting up to `wait` seconds for the end."""
+        return await recall.prepare(spelled(name), wait)
+
+    @router.delete("/index", status_code=204)
+    async def drop(name: str) -> None:
+        await recall.drop(spelled(name))
+        recall.embedder.forget_failure()
+
+    return router
+
+
+def _all_checked(notes: list[Json]) -> list[Fields]:
+    sound = []
+    for number, note in enumerate(notes, 1):
+        try:
+            sound.append(checked(note))
+        except BiontError as error:
+            raise BiontError(f"Note {number}: {error}.") from None
+    return sound

@@ -1,0 +1,1 @@
+"""Searching a creature's journal and memory files, by words and by meaning."""

@@ -1,0 +1,72 @@
+"""Which journal events are memories, and in what words."""
+
+import json
+import re
+import sqlite3
+from typing import Any
+
+from biont.clock import utc_day
+from biont.recall.memories import Memory
+from biont.recall.notes import key_of, version_of
+from biont.store.database import Database
+
+PAGE = 250
+TOOL_CHARACTERS = 8000
+ECHOING_TOOLS = ("recall", "remember", "chat_history", "knowledge_read", "knowledge_list", "find_tools")
+ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
+NEXT_EVENTS = f"""
+    SELECT events.id, time, events.creature, run, kind, data FROM events LEFT JOIN runs ON runs.id = run
+    WHERE events.creature = ? AND events.id > ? AND entry IS NOT 'dream'
+        AND kind IN ('message', 'said', 'note', 'model_call', 'tool_call', 'tool_result')
+    ORDER BY events.id LIMIT {PAGE}
+"""
+
+
+def page_after(database: Database, creature: str, cursor: int) -> list[sqlite3.Row]:
+    return database.all(NEXT_EVENTS, creature, cursor)
+
+
+def echoes_memory(tool: str, arguments: str) -> bool:
+    """Such a call brings back what is indexed already. Indexed again, each search would crowd the next."""
+    given = _parsed(arguments)
+    if tool == "bash":
+        return bool(ECHOING_COMMAND.fullmatch(str(given.get("command")).strip()))
+    return (given.get("name", given.get("tool")) if tool == "use_tool" else tool) in ECHOING_TOOLS
+
+
+def memory_of(event: sqlite3.Row, data: dict[str, Any]) -> Memory | None:
+    number, kind = event["id"], event["kind"]
+    common = {"event": number, "kind": kind, "place": number}
+    if kind == "note":
+        return Memory(
+            *(key_of(data), data["id"] or str(number), data["text"], data["author"]),
+            time=event["time"] if data["time"] is None else data["time"],
+            thread=data["thread"],
+            sequence=data["thread"] and f"thread {data['thread']}",
+            version=version_of(data),
+            **common,
+        )
+    author, text = data.get("sender") or event["creature"], data.get("text", "")
+    if kind == "tool_call":
+        text = f"{data['tool']}: {_readable(data['arguments'])}"[:TOOL_CHARACTERS]
+    elif kind == "tool_result":
+        author, text = data["tool"], text[:TOOL_CHARACTERS]
+    if not text.strip():
+        return None
+    thread = f"conversation {utc_day(event['time'])}" if kind in ("message", "said") else f"run {event['run'] or 0}"
+    return Memory(f"event {number}", str(number), text, author, event["time"], thread, sequence=thread, **common)
+
+
+def _readable(arguments: str) -> str:
+    """Without JSON's escapes, which would glue a `\\n` to the next word and hide other scripts."""
+    values = _parsed(arguments).values()
+    text = " ".join(each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in values)
+    return text.encode(errors="replace").decode()
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        given = json.loads(arguments)
+    except (ValueError, RecursionError):
+        given = arguments
+    return given if isinstance(given, dict) else {"arguments": arguments}
