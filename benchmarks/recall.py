@@ -24,7 +24,10 @@ BIONT = (sys.executable, "-m", "biont")
 # Nothing listens at this address: a creature needs a model to be spawned, but recall calls none.
 UNUSED_MODEL = """
 roles.main = "unused"
-models.unused = { id = "unused", base_url = "http://127.0.0.1:9/v1", context = 32000, price = { input = 0, output = 0 } }
+[models.unused]
+id = "unused"
+base_url = "http://127.0.0.1:9/v1"
+price = { input = 0, output = 0 }
 """
 WORDS_A_MEMORY, MEMORIES_A_THREAD = 6, 20
 

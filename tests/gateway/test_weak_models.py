@@ -21,7 +21,8 @@ AS_TEXT = [
     f"```json\n{AS_JSON}\n```",
     f"<tool_call>\n{AS_JSON}\n</tool_call>",
     "<tool_call>\n<function=bash>\n<parameter=command>\necho ran >> count\n</parameter>\n</function>\n</tool_call>",
-    '<function_calls><invoke name="bash"><parameter name="command">echo ran >> count</parameter></invoke></function_calls>',
+    '<function_calls><invoke name="bash"><parameter name="command">echo ran >> count</parameter>'
+    "</invoke></function_calls>",
 ]
 BASH = Tool.model_validate({"type": "function", "function": {"name": "bash"}})
 
