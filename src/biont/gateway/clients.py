@@ -17,7 +17,9 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         url = url and url.rstrip("/").removesuffix("/v1")
-        return AnthropicModel(model.id, provider=AnthropicProvider(api_key=key, base_url=url))
+        headers = {"x-api-key": key}  # the SDK sends a bearer token alone, which some compatible servers ignore
+        anthropic = AnthropicProvider(api_key=key, base_url=url)
+        return AnthropicModel(model.id, provider=anthropic, settings={"extra_headers": headers})
     if model.provider == "google":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
