@@ -19,17 +19,20 @@ from pathlib import Path
 from typing import Any
 
 from biont.cli.client import Client
+from biont.gateway.scripted import ScriptedModel
 
 BIONT = (sys.executable, "-m", "biont")
-# Nothing listens at this address: a creature needs a model to be spawned, but recall calls none.
-UNUSED_MODEL = """
+# A creature needs a model to be spawned. This one counts its calls, of which recall must make none.
+SCRATCH = "# A scratch home of benchmarks/recall.py"
+CONFIG = """{mark}
 roles.main = "unused"
+{recall}
 [models.unused]
 id = "unused"
-base_url = "http://127.0.0.1:9/v1"
-price = { input = 0, output = 0 }
+base_url = "{url}"
+price = {{ input = 0, output = 0 }}
 """
-WORDS_A_MEMORY, MEMORIES_A_THREAD = 6, 20
+WORDS_A_MEMORY, MEMORIES_A_THREAD = 24, 20
 
 
 def biont(*arguments: object) -> str:
@@ -38,11 +41,13 @@ def biont(*arguments: object) -> str:
 
 @contextlib.contextmanager
 def running_host(words_alone: bool, kept: Path | None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         home = (kept or Path(folder)).resolve()
         home.mkdir(exist_ok=True)
         os.environ["BIONT_HOME"] = str(home)
-        (home / "config.toml").write_text(UNUSED_MODEL + 'recall.model = ""\n' * words_alone)
+        recall = 'recall.model = ""' if words_alone else ""
+        (home / "config.toml").write_text(CONFIG.format(mark=SCRATCH, recall=recall, url=model.url))
+        (home / "host.json").unlink(missing_ok=True)
         argv = [*BIONT, "up", "--port", "0", "--no-browser"]
         with subprocess.Popen(argv, cwd=home, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as host:
             try:
@@ -51,6 +56,7 @@ def running_host(words_alone: bool, kept: Path | None) -> Iterator[Path]:
                         sys.exit("The host did not start.")
                     time.sleep(0.05)
                 yield home
+                print(f"language-model calls: {len(model.requests)}")
             finally:
                 host.terminate()
 
@@ -63,6 +69,8 @@ def spawn_with(name: str, notes: Path) -> None:
     if name not in {creature["name"] for creature in json.loads(biont("list", "--json"))}:
         biont("spawn", name, "--purpose", "Remember.", "--manual")
     biont("remember", name, notes)
+    if problem := Client().request("PUT", "creatures", name, "index", wait=60)["problem"]:
+        sys.exit(f"The figures would be those of words alone: {problem}")
 
 
 def quality(data: Path, home: Path) -> None:
@@ -106,6 +114,7 @@ def speed(data: Path, home: Path, memories: int) -> None:
         times.append((time.perf_counter() - began) * 1000)
     median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     print(f"{len(times)} queries: median {median:.1f} ms, 95th percentile {slow:.1f} ms, first {times[0]:.0f} ms")
+    print(f"load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     print(f"index: {(home / 'recall/many.db').stat().st_size / 1e6:.0f} MB")
 
 
@@ -119,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
     if not any(options.data.glob("*.notes.jsonl")):
         parser.error(f"{options.data} holds no N.notes.jsonl")
-    if options.keep and (config := options.keep / "config.toml").exists() and UNUSED_MODEL not in config.read_text():
+    if options.keep and (config := options.keep / "config.toml").exists() and SCRATCH not in config.read_text():
         parser.error(f"{options.keep} is a home in real use; give a new folder")
     with running_host(options.words_alone, options.keep) as home:
         print(f"embedding model: {'none' if options.words_alone else 'the default'}")
