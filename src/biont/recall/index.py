@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from biont.errors import BiontError
 from biont.recall.columns import Columns, Numbers
 from biont.recall.memories import Memory, digest
 from biont.recall.words import words_of
@@ -17,6 +18,7 @@ TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 SCHEMA = Path(__file__).with_name("schema.sql").read_text().format(tokenizer=TOKENIZER)
 FORMAT = 1  # raise it when texts are chosen or cut into words differently; every index is then rebuilt
 EMBEDDED_CHARACTERS = 2000
+ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 
 
 class Stale(Exception):
@@ -69,7 +71,7 @@ class Index:
         }
         sql = f"INSERT INTO memories ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         number = self.db.execute(sql, [*row.values()]).lastrowid
-        self.db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
+        self.db.execute(ADD_WORDS, (number, words))
         self.db.execute("INSERT OR IGNORE INTO vectors (digest) VALUES (?)", (row["digest"],))
 
     def remove(self, condition: str, *values: object) -> list[int]:
@@ -84,6 +86,19 @@ class Index:
     def prune(self, digests: Iterable[int]) -> None:
         sql = "DELETE FROM vectors WHERE digest = ? AND NOT EXISTS (SELECT 1 FROM memories WHERE digest = ?)"
         self.db.executemany(sql, [(each, each) for each in digests])
+
+    def forget(self, events: Iterable[int]) -> None:
+        """Remove these events' memories, and every trace in the file of whatever was removed before."""
+        self.prune(self.remove("event IN (SELECT value FROM json_each(?))", json.dumps(list(events))))
+        # FTS5 keeps a deleted word as a marker, which even `optimize` may leave. Its secure-delete needs SQLite 3.42.
+        self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+        rows = self.db.execute("SELECT number, text, heading FROM memories")
+        self.db.executemany(ADD_WORDS, ((number, _searchable(text, heading)) for number, text, heading in rows))
+        self.db.commit()
+        self.columns = Columns(self.db)
+        self.db.execute("VACUUM")  # free pages and the gaps inside pages hold old rows
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise BiontError(f"Another program is reading {self.path}, so old text remains. Close it and try again.")
 
     def versions(self, keys: Sequence[str]) -> dict[str, int]:
         sql = "SELECT key, version FROM memories WHERE key = ?"

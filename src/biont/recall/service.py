@@ -104,6 +104,14 @@ class Recall:
         problem = self.embedder.problem() if model else None
         return Readiness(done and (not waiting or problem is not None), waiting, problem)
 
+    async def forget(self, creature: str, event_ids: Collection[int]) -> None:
+        """Clear the index's file of these events, and of all text that has left the memory folder.
+
+        Erase both at their source first, or a rebuild brings them back. The other texts keep their vectors.
+        """
+        creature, wanted = self._indexes.spelled(creature), list(event_ids)
+        await self._indexes.run_fresh(creature, lambda index: index.forget(wanted))
+
     async def drop(self, creature: str) -> None:
         """Delete the index. If the creature lives, its next search builds a new one."""
         await self._indexes.drop(creature)
