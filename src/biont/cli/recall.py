@@ -11,6 +11,7 @@ from biont.cli.client import Client
 from biont.cli.creatures import name_argument
 from biont.cli.output import json_option, local_time, show, show_json
 from biont.errors import BiontError
+from biont.files import read_text
 
 PROGRESS_SECONDS = 3
 REQUEST_BYTES = 2 << 20
@@ -58,15 +59,15 @@ def recall(name: str, query: str | None, k: int, batch: Path | None, rebuild: bo
         _wait_until_ready(client, name)
         show(f"The index of {name} is rebuilt.")
     elif batch:
-        from biont.files import read_text
-
         text = read_text(batch)
         for line in text.removesuffix("\n").split("\n") if text else ():
             click.echo(json.dumps(search(line)))
     elif not query or not query.strip():
         raise BiontError("The query is empty. Say what to look for.")
+    elif as_json:
+        show_json(search(query))
     else:
-        show_json(search(query)) if as_json else _show_hits(search(query))
+        _show_hits(search(query))
 
 
 def _batches(notes: Sequence[object], most: int) -> Iterator[list[object]]:
@@ -84,7 +85,8 @@ def _batches(notes: Sequence[object], most: int) -> Iterator[list[object]]:
 
 def _wait_until_ready(client: Client, name: str) -> None:
     while not (state := client.request("PUT", "creatures", name, "index", wait=PROGRESS_SECONDS))["done"]:
-        show(f"Indexing. {state['unembedded']:,} texts wait for the embedding model.", err=True)
+        waiting = f" {state['unembedded']:,} texts wait for the embedding model." if state["unembedded"] else ""
+        show(f"Indexing.{waiting}", err=True)
     if state["problem"]:
         show(f"Recall goes by words alone for now: {state['problem']}", err=True)
 

@@ -1,5 +1,6 @@
 """Cutting a memory file into memories. A damaged line costs that line alone."""
 
+import codecs
 import contextlib
 import io
 import json
@@ -20,7 +21,8 @@ Lines = Iterable[tuple[int, str]]
 
 
 def memories_in(path: str, content: bytes) -> Iterator[Memory]:
-    file = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as Windows PowerShell writes
+    file = io.TextIOWrapper(io.BytesIO(content), encoding="utf-16" if wide else "utf-8-sig", errors="replace")
     lines = [line.lstrip("\0\ufeff").rstrip() for line in islice(file, MAX_LINES)]  # a crash leaves a run of zeros
     damaged = {number for number, line in enumerate(lines, 1) if CONTROL.search(line)}
     if len(damaged) * 2 > sum(map(bool, lines)):  # it is not text at all

@@ -12,7 +12,7 @@ from biont.recall.index import Index
 from biont.recall.memories import Hit
 from biont.recall.words import excerpt, query_words
 
-# Words and meaning both run from 0 to about 1 whatever the size of the index. docs/recall.md says how these were set.
+# Words and meaning both run from 0 to about 1 whatever the size of the index.
 WEIGHTS = {"meaning": 1.0, "before": 0.3, "after": 0.2, "sequence": 0.5, "author": 0.3, "date": 0.5, "length": 0.1}
 NEARBY_WORDS = (0.6, 0.4)  # the worth of a word that stands one memory away, and two
 HINT = 0.2  # the worth of a lone ideograph, or of an author's name inside a text
@@ -68,9 +68,9 @@ def _by_words(index: Index, worths: dict[str, float], allowed: Flags) -> tuple[S
         numbers, counts = np.unique(index.occurrences(term), return_counts=True)
         slots = columns.slots(numbers)
         slots, counts = slots[allowed[slots]], counts[allowed[slots]]
-        weight = worth * math.log(1 + (columns.count - len(slots) + 0.5) / (len(slots) + 0.5))
         if not len(slots):
             continue
+        weight = worth * math.log(1 + (columns.count - len(slots) + 0.5) / (len(slots) + 0.5))
         total += weight
         if worth == 1 and len(slots) <= max(10, TELLING_SHARE * columns.count):
             relevant[slots] = True
