@@ -49,12 +49,17 @@ def merged(base, changes):
     return {key: value for key, value in (base | changes | both).items() if value is not None}
 
 
+def content_of(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
 def text_of(request):
-    return "\n".join(str(message.get("content") or "") for message in request["messages"])
+    return "\n".join(map(content_of, request["messages"]))
 
 
 def last_of(request):
-    return str(request["messages"][-1]["content"])
+    return content_of(request["messages"][-1])
 
 
 class World:
@@ -206,7 +211,7 @@ class World:
 
         def resting():
             status = self.status(name)
-            return status if status["state"] != "awake" and status["reason"] != "due" else None
+            return status if status["state"] != "awake" and status["reason"] not in ("due", "dreaming") else None
 
         return eventually(resting)
 
@@ -214,7 +219,8 @@ class World:
         """Move the clock, stopping at every moment when some creature is due."""
         end = self.now + seconds
         while True:
-            due = [self.rest(each["name"])["wake_at"] for each in self.get("creatures")]
+            states = [self.rest(each["name"]) for each in self.get("creatures")]
+            due = [state[key] for state in states for key in ("wake_at", "dream_at") if state["state"] == "asleep"]
             if self.now >= end:
                 return
             self.now = min([end, *filter(None, due)])

@@ -17,7 +17,9 @@ from biont.api.access import Access
 from biont.api.creature import listener
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_host import host_routes
+from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
+from biont.api.owner_reviews import review_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -66,8 +68,7 @@ async def serve(config: Config, port: int | None = None, clock: Clock = system_c
             access = Access(host)
             server = _Server(_http_config(host, access))
             serving = asyncio.create_task(server.serve([listening]))
-            supervising = asyncio.create_task(host.supervisor.serve())
-            warming = asyncio.create_task(host.warm_up([None, *(each.model for each in host.services.creatures.all())]))
+            duties = [asyncio.create_task(duty) for duty in host.duties()]
             port = listening.getsockname()[1]
             reach = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.bind, settings.bind)
             url = f"http://[{reach}]:{port}" if ":" in reach else f"http://{reach}:{port}"
@@ -76,15 +77,15 @@ async def serve(config: Config, port: int | None = None, clock: Clock = system_c
                 yield Daemon(host, access, port, url)
             finally:
                 config.home.address.unlink(missing_ok=True)
-                supervising.cancel()
-                warming.cancel()
+                for duty in duties:
+                    duty.cancel()
                 await host.supervisor.close()
                 for connection in list(server.server_state.connections):
                     connection.transport.close()  # streams would otherwise hold the host open
                 host.stopping.set()
                 host.services.journal.wake_readers()
                 server.should_exit = True
-                await asyncio.wait([serving, supervising, warming])
+                await asyncio.wait([serving, *duties])
 
 
 def _http_config(host: Host, access: Access) -> uvicorn.Config:
@@ -92,8 +93,10 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    for router in (creature_routes(host), recall_routes(host), host_routes(host, access), page_routes(host, access)):
-        app.include_router(router)
+    for routes in (creature_routes, recall_routes, memory_routes, review_routes):
+        app.include_router(routes(host))
+    app.include_router(host_routes(host, access))
+    app.include_router(page_routes(host, access))
     return uvicorn.Config(
         access.guard(limit_body(app)),
         log_config=None,

@@ -1,5 +1,6 @@
 """File handling that survives a crash, and that is safe on folders a creature can write."""
 
+import contextlib
 import os
 import stat
 import subprocess
@@ -36,16 +37,22 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> Non
         Path(draft).unlink(missing_ok=True)
 
 
-def read_tree(root: Path, max_bytes: int, skip: Collection[str] = (), max_files: int = 5000) -> Tree:
-    """Read the regular files under `root`. A link or a special file is refused, never followed."""
+def read_tree(
+    root: Path, max_bytes: int, skip: Collection[str] = (), max_files: int = 5000, *, only_up_to: int | None = None
+) -> Tree:
+    """Read the regular files under `root`. A link or a special file is refused, never followed.
+
+    With `only_up_to`, those and the files of more bytes than that are passed over instead.
+    """
     tree: Tree = {}
     size = 0
     for folder, folders, names, folder_fd in os.fwalk(root):
         folders[:] = [name for name in folders if name not in skip]
         for name in sorted({*names, *folders} - set(skip)):
             path = Path(folder, name)
-            mode = os.stat(name, dir_fd=folder_fd, follow_symlinks=False).st_mode
-            if stat.S_ISDIR(mode):
+            facts = os.stat(name, dir_fd=folder_fd, follow_symlinks=False)
+            mode = facts.st_mode
+            if stat.S_ISDIR(mode) or (only_up_to and (facts.st_size > only_up_to or not stat.S_ISREG(mode))):
                 continue
             if not stat.S_ISREG(mode):
                 raise BiontError(f"{path} is a link or a special file. Replace it with an ordinary file.")
@@ -63,6 +70,28 @@ def write_tree(root: Path, tree: Tree) -> None:
     for name, content in tree.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)
+
+
+def put_inside(root: Path, name: str, content: bytes | None) -> None:
+    """Write or remove a file in a folder that a creature can write, without following a link on the way."""
+    *steps, last = Path(name).parts
+    with contextlib.ExitStack() as opened:
+        folder = None
+        for step in (str(root), *steps):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(step, dir_fd=folder)
+            folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            opened.callback(os.close, folder)
+        if content is None:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(last, dir_fd=folder)
+            return
+        draft = f".{os.urandom(8).hex()}.draft"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, last, src_dir_fd=folder, dst_dir_fd=folder)
 
 
 def remove_tree(root: Path) -> None:

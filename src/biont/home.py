@@ -15,6 +15,7 @@ class Home:
         self.address = self.root / "host.json"
         self.creatures = self.root / "creatures"
         self.lineage = self.root / "lineage"
+        self.memories = self.root / "memories"
         self.recall = self.root / "recall"
         self.runs = self.root / "runs"
         self.kit = self.root / "kit"

@@ -4,36 +4,32 @@ import asyncio
 import json
 import secrets
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, RootModel, ValidationError
+from pydantic import BaseModel, Field, RootModel
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
+from biont.api.creature_memory import memory_routes
+from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
 from biont.api.plumbing import error_response, handle_errors, limit_body
-from biont.errors import BiontError
 from biont.gateway.gateway import Completion
-from biont.gateway.roles import ROLES
+from biont.gateway.roles import allowed_names
 from biont.gateway.wire import ChatRequest, Json, Message
 from biont.host import Host
 from biont.life.host_tools import MAX_SAID
 from biont.life.runs import Run
 from biont.life.thinking import budget_report, note_results, think
-from biont.store.journal import NEWEST
 
 MAX_AT_ONCE = 32
-EVENT_BYTES = 1000  # what even the smallest request may add to the journal
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Addition(BaseModel):
     messages: list[Json] = Field([], max_length=10_000)
     fresh: bool = False
-    placed: list[Annotated[int, Field(ge=0, le=NEWEST)]] = Field([], max_length=1000)
+    placed: list[EventId] = Field([], max_length=1000)
     reply: str = ""
 
 
@@ -72,24 +68,9 @@ def _tracked(app: ASGIApp) -> ASGIApp:
 def _routes(host: Host) -> FastAPI:
     app = FastAPI(openapi_url=None)
     handle_errors(app, host.config)
+    app.include_router(memory_routes(host))
+    app.state.config = host.config
     services = host.services
-
-    def run_of(request: Request) -> Run:
-        run: Run = request.state.run
-        return run
-
-    def parsed(shape: type[Shape], data: Any) -> Shape:
-        try:
-            return shape.model_validate(data)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
-
-    async def body(shape: type[Shape], request: Request) -> Shape:
-        """Whatever its Content-Type, and with no secret left in it."""
-        try:
-            return parsed(shape, host.config.scrub(json.loads(await request.body() or "{}")))
-        except (ValueError, RecursionError):
-            raise BiontError("The body is not valid JSON.") from None
 
     @app.post("/v1/chat/completions")
     async def chat(request: Request) -> Response:
@@ -98,8 +79,9 @@ def _routes(host: Host) -> FastAPI:
             return _chat_response(await think(services, run, asked), asked, services.clock())
 
     @app.get("/v1/models")
-    async def models() -> Json:
-        return {"object": "list", "data": [{"id": role, "object": "model", "owned_by": "biont"} for role in ROLES]}
+    async def models(request: Request) -> Json:
+        names = allowed_names(host.config, services.creatures.get(run_of(request).creature).model)
+        return {"object": "list", "data": [{"id": name, "object": "model", "owned_by": "biont"} for name in names]}
 
     @app.get("/v1/conversation")
     async def conversation(request: Request) -> Response:

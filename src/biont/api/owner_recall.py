@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from biont.errors import BiontError
 from biont.gateway.wire import Json
 from biont.host import Host
+from biont.life import memory_tools
 from biont.recall.memories import Hit
 from biont.recall.notes import MAX_BATCH, Fields, checked
 from biont.recall.service import Readiness
@@ -40,7 +41,7 @@ def recall_routes(host: Host) -> APIRouter:
 
     @router.post("/recall")
     async def search(name: str, question: Question) -> list[Hit]:
-        return await recall.search(spelled(name), question.query, question.k)
+        return await memory_tools.search(services, spelled(name), question.query, question.k)
 
     @router.put("/index")
     async def prepare(name: str, wait: Annotated[float, Query(ge=0, le=300)] = 0) -> Readiness:

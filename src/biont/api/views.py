@@ -20,6 +20,7 @@ class CreatureView(BaseModel):
     detail: str
     since: float
     wake_at: float | None
+    dream_at: float | None
     genome: str
     model: str | None
     manual: bool
@@ -35,6 +36,7 @@ class CreatureDetail(CreatureView):
     temperature: float | None
     free_tokens_today: int
     waiting_messages: int
+    waiting_reviews: int
 
 
 class MessageView(BaseModel):
@@ -55,6 +57,8 @@ def creature_view(host: Host, creature: Creature) -> CreatureView:
     }
     if creature.state == "asleep" and host.supervisor.panicking:
         values |= {"state": "stopped", "reason": "panic", "detail": PANIC, "wake_at": None}
+    elif creature.state == "asleep" and creature.dream_at and creature.dream_at <= host.services.clock():
+        values |= {"reason": "dreaming", "detail": "It is dreaming."}
     elif creature.state == "asleep" and creature.wake_at and creature.wake_at <= host.services.clock():
         values |= {"reason": "due", "detail": "It is about to wake."}
     return CreatureView.model_validate(values)
@@ -74,6 +78,7 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         temperature=creature.temperature,
         free_tokens_today=host.services.gateway.ledger.today(creature.name)[1],
         waiting_messages=len(host.services.inbox.waiting(creature.name)),
+        waiting_reviews=len(host.services.reviews.waiting(creature.name)),
     )
 
 

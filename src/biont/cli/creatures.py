@@ -43,6 +43,7 @@ def show_state(creature: dict[str, object]) -> None:
 @genome_option
 @model_option
 @click.option("--daily-budget", type=float, metavar="USD", help="Its own daily cap.")
+@click.option("--core", metavar="TEXT", help="Your word above its constitution, in every prompt.")
 @click.option("--manual", is_flag=True, help="It acts only when spoken to.")
 def spawn(name: str, purpose: str, genome: str | None, model: str | None, **terms: object) -> None:
     """Create a creature. It starts on its purpose at once."""

@@ -42,5 +42,9 @@ def local_time(moment: float) -> str:
 def state_line(state: dict[str, Any]) -> str:
     if state["state"] == "awake":
         return f"awake ({state['reason']})"
-    until = f" until {local_time(state['wake_at'])}" if state["wake_at"] and state["reason"] != "due" else ""
+    until = (
+        f" until {local_time(state['wake_at'])}"
+        if state["wake_at"] and state["reason"] not in ("due", "dreaming")
+        else ""
+    )
     return f"{state['state']}{until}. {state['detail']}"

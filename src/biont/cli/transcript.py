@@ -51,6 +51,14 @@ class Transcript:
                 return [("note", self._brief(": ".join(filter(None, (data["author"], data["text"])))), "magenta")]
             case "changed":
                 return [("changed", f"{data['setting']}: {data['value']}", "magenta")]
+            case "dream":
+                told = f"{data['number']} {data['outcome']}. {self._brief(data['text'])}"
+                return [("dream", told, "red" if data["outcome"] == "failed" else "blue")]
+            case "review":
+                hint = f" (biont review show {data['review']})" * (data["state"] == "waiting")
+                return [("review", f"{data['about']} {data['state']}{hint}: {self._brief(data['text'])}", "magenta")]
+            case "erased":
+                return [("erased", "", "blue")] * self._full
             case "progress":
                 return [("wait", data["text"], "cyan")]
         return [(kind, data.get("text") or json.dumps(data, ensure_ascii=False), "red" if kind == "notice" else "blue")]

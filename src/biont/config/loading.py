@@ -67,6 +67,11 @@ class Config:
             return [self.scrub(item) for item in value]
         return value
 
+    def scrub_bytes(self, content: bytes) -> bytes:
+        for secret in self._secrets:
+            content = content.replace(secret.encode(errors="replace"), b"[secret]")
+        return content
+
     def _file_stamp(self) -> list[tuple[int, int, int] | None]:
         stats = (path.stat() if path.is_file() else None for path in (self.home.config, *self._env_files))
         return [stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]

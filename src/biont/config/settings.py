@@ -3,7 +3,7 @@
 import ipaddress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _lower(value: object) -> object:
@@ -119,6 +119,23 @@ class Recall(Section):
     idle_seconds: float = Field(300, gt=0, description="The model and the indexes leave memory after this long unused.")
 
 
+class Dreams(Section):
+    budget: Dollars = Field(1, description="USD per dream.")
+    max_rounds: int = Field(12, ge=1, description="Model calls in a dream.")
+    max_seconds: float = Field(3600, gt=0, description="Wall time for a dream. Messages wait for it to end.")
+
+
+class Retention(Section):
+    days: float = Field(90, ge=1, description="How long calls, their results and memory's history are kept.")
+    journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("give the lowest value first")
+    return bounds
+
+
 class Host(Section):
     port: int = Field(7770, ge=0, le=65_535, description="0 picks a free one.")
     bind: str = Field("127.0.0.1", description="Any address but loopback needs `public_names`.")
@@ -144,4 +161,9 @@ class Settings(Section):
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})
+    dreams: Dreams = Dreams.model_validate({})
+    retention: Retention = Retention.model_validate({})
+    bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
+        {}, description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms."
+    )
     host: Host = Host.model_validate({})

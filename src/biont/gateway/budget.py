@@ -59,10 +59,11 @@ class Budget:
             return [Room("day", int(caps.free_tokens * share) - tokens, message)]
         daily = round(self.daily_cap(caller) * NANO)
         in_run = round((caps.wake if caller.run_budget is None else caller.run_budget) * NANO)
+        each = "a wake" if caller.run_budget is None else f"for this {caller.activity}"
         short = "leaves too little for another call"
         rooms = [
             Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}."),
-            Room("wake", in_run - self._ledger.in_run(caller.run), f"The cap of {dollars(in_run)} a wake {short}."),
+            Room("wake", in_run - self._ledger.in_run(caller.run), f"The cap of {dollars(in_run)} {each} {short}."),
         ]
         if caps.total is not None:
             total = round(caps.total * NANO)

@@ -36,11 +36,18 @@ def chain_for(role: str, config: Config, own: str | None = None) -> list[Model]:
     return usable
 
 
+def allowed_names(config: Config, own: str | None) -> list[str]:
+    """What a mind may ask for: a role, or a model that the owner has given one."""
+    roles = config.settings.roles
+    named = (*main_names(config, own), *roles.main, *roles.light, *roles.reasoning, *roles.vision, *roles.local)
+    return list(dict.fromkeys([*ROLES, *named]))
+
+
 def _names(role: str, config: Config, own: str | None) -> list[str]:
     roles = config.settings.roles
     main = main_names(config, own)
     if role not in ROLES:
-        if role not in (*main, *roles.main, *roles.light, *roles.reasoning, *roles.vision, *roles.local):
+        if role not in allowed_names(config, own):
             raise BadRequest(f"model must be one of {', '.join(ROLES)}, or a model that the owner has given a role.")
         return [role]
     if role != "main" and (chosen := getattr(roles, role)):

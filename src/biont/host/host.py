@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import fcntl
 import secrets
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -15,12 +15,13 @@ from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
-from biont.life import host_tools
+from biont.life import host_tools, memory_tools
 from biont.life.catalogue import Catalogue
 from biont.life.nursery import Nursery
 from biont.life.runner import Runner
 from biont.life.services import Services
 from biont.life.supervisor import Supervisor
+from biont.life.upkeep import Upkeep
 from biont.sandbox import open_sandbox
 
 
@@ -33,7 +34,8 @@ class Host:
         self.runner = Runner(services, open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()]))
         self.supervisor = Supervisor(services, self.runner)
         self.nursery = Nursery(services, self.supervisor)
-        self.catalogue = Catalogue(services, self.runner, self.supervisor, host_tools.TOOLS)
+        self.catalogue = Catalogue(services, self.runner, self.supervisor, [*host_tools.TOOLS, *memory_tools.TOOLS])
+        self.upkeep = Upkeep(services, self.supervisor)
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -47,6 +49,7 @@ class Host:
                 remove_tree(config.home.runs)
                 services.gateway.ledger.give_up_on_open_calls()
                 host.runner.close_abandoned()
+                host.supervisor.dreams.finish_pending()
                 await host.runner.check_sandbox()
                 yield host
             finally:
@@ -54,6 +57,11 @@ class Host:
                 await services.gateway.providers.engine.close()
                 await services.recall.close()
                 services.database.close()
+
+    def duties(self) -> list[Coroutine[Any, Any, None]]:
+        """What a host in service keeps doing."""
+        models = [None, *(creature.model for creature in self.services.creatures.all())]
+        return [self.supervisor.serve(), self.upkeep.serve(), self.warm_up(models)]
 
     async def warm_up(self, models: Iterable[str | None]) -> None:
         """Load the providers behind creatures' models, so that no message waits for their imports."""

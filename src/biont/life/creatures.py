@@ -36,6 +36,11 @@ class Creature:
     idle_timer: float | None = None
     crashes: int = 0
     blocked: int = 0
+    dream_at: float | None = None
+    dream_cause: str = "sleep"
+    dream_failures: int = 0
+    news_heard: int = 0
+    memory_pending: str | None = None
 
 
 class Creatures:
@@ -60,6 +65,9 @@ class Creatures:
 
     def due(self, limit: int) -> list[Creature]:
         return self._select("state = 'asleep' AND wake_at <= ? ORDER BY wake_at LIMIT ?", self._clock(), limit)
+
+    def due_to_dream(self) -> list[Creature]:
+        return self._select("dream_at <= ? AND state IN ('asleep', 'stuck') ORDER BY dream_at", self._clock())
 
     def next_due(self) -> float | None:
         due: float | None = self._database.value("SELECT min(wake_at) FROM creatures WHERE state = 'asleep'")

@@ -9,6 +9,7 @@ from biont.errors import Conflict
 from biont.files import Tree, read_text, remove_tree, write_atomically, write_tree
 from biont.home import Home
 from biont.life import genomes
+from biont.memory.folder import MemoryFolder
 from biont.sandbox import Mount
 from biont.store.history import History
 
@@ -25,10 +26,11 @@ class Folders:
         self.root = home.creature(name)
         self.lineage = History(home.lineage / f"{name}.git")
         self._checkouts = home.lineage / f"{name}.checkouts"
+        self._all = (self.root, self.lineage.repository, self._checkouts, MemoryFolder(home, name).history.repository)
 
     def create(self, mind: Tree, purpose: str, birth: dict[str, object], moment: float) -> str:
         """Returns the first commit of the mind."""
-        for leftover in (self.root, self.lineage.repository, self._checkouts):
+        for leftover in self._all:
             if leftover.exists():  # from a spawn that was cut short, or from another store; not ours to delete
                 leftover.rename(leftover.with_name(f"{leftover.name}.leftover-{time.time_ns()}"))
         write_tree(self.root / "mind", mind)
@@ -39,7 +41,7 @@ class Folders:
         return commit
 
     def remove(self) -> None:
-        for folder in (self.root, self.lineage.repository, self._checkouts):
+        for folder in self._all:
             remove_tree(folder)
 
     def purpose(self) -> str:

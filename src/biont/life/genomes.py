@@ -16,7 +16,7 @@ from biont.errors import BiontError, NotFound
 from biont.files import Tree, read_tree
 
 BUNDLED = Path(biont.__file__).parent / "genomes"
-DEFAULT = "minimal"
+DEFAULT = "dreamer"
 MAX_MIND_BYTES = 20 << 20
 NOT_SOURCE = frozenset({".git", ".env", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
 

@@ -93,7 +93,8 @@ class Inbox:
         if not row:
             raise NotFound(f"There is no message {message}.")
         reply = self._journal.get(row["reply"]) if row["reply"] else None
-        return Fate(row["creature"], row["handled"] is not None, reply.data["text"] if reply else None, row["why"])
+        text = reply.data.get("text", "(forgotten)") if reply else None
+        return Fate(row["creature"], row["handled"] is not None, text, row["why"])
 
     def _handle(self, creature: str, run: int, reply: int | None, why: str | None) -> None:
         sql = "UPDATE inbox SET handled = ?, reply = ?, why = ? WHERE creature = ? AND read_by = ? AND handled IS NULL"

@@ -13,8 +13,10 @@ from biont.gateway.errors import Unusable
 from biont.gateway.models import resolve
 from biont.gateway.roles import NO_MODEL, main_names
 from biont.life import genomes
+from biont.life.charter import MAX_CORE, principles_in
 from biont.life.creatures import Creature
 from biont.life.folders import Folders
+from biont.life.reviews import Review
 from biont.life.services import Services
 from biont.life.supervisor import Supervisor
 from biont.store import events
@@ -37,6 +39,7 @@ class Terms(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     purpose: Purpose | None = None
+    core: str | None = Field(None, max_length=MAX_CORE, description="It stands above the constitution.")
     model: str | None = Field(None, max_length=500)
     daily_budget: Dollars | None = None
     temperature: Temperature | None = None
@@ -54,6 +57,7 @@ class Nursery:
         self._services = services
         self._supervisor = supervisor
         self._one_at_a_time = asyncio.Lock()
+        services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth) -> Creature:
         services, name = self._services, birth.name
@@ -66,6 +70,7 @@ class Nursery:
         mind = await asyncio.to_thread(genomes.find, birth.genome)
         genome = genomes.parse(mind["genome.json"])
         genomes.check_requirements(genome)
+        principles = principles_in(mind.get("constitution.md", b""))
         purpose, now = services.config.scrub(birth.purpose), services.clock()
         record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}
         record |= {"genome": genome.name, "genome_version": genome.version}
@@ -85,6 +90,8 @@ class Nursery:
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
                 services.journal.record(events.Born(genome.name, purpose), name)
+                services.charter.found(name, principles)
+                services.charter.set_core(name, services.config.scrub(birth.core or ""))
         self._supervisor.tick()
         return services.creatures.get(name)
 
@@ -100,6 +107,8 @@ class Nursery:
             for setting, value in changes.items():
                 services.journal.record(events.Changed(setting, value), creature.name)
             purpose = changes.pop("purpose", None)
+            if "core" in changes:
+                services.charter.set_core(creature.name, changes.pop("core") or "")
             if changes:
                 services.creatures.update(name, **changes)
             if purpose:
@@ -119,6 +128,17 @@ class Nursery:
                     services.gateway.ledger.disown(name)
                     services.creatures.remove(name)
                 await services.recall.drop(name)
+
+    def _repurpose(self, review: Review) -> None:
+        if review.state == "approved":
+            self._services.journal.record(events.Changed("purpose", review.subject), review.creature)
+            Folders(self._services.home, review.creature).set_purpose(review.subject)
+            if not self._services.creatures.get(review.creature).manual:
+                self._supervisor.deliver(review.creature, "host", "Start on your new purpose.")
+
+    def _amend(self, review: Review) -> None:
+        if review.state == "approved":
+            self._services.charter.amend(review.creature, review.data["name"], review.data["text"])
 
     async def _check_model(self, own: str | None) -> None:
         config = self._services.config

@@ -6,7 +6,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,13 +56,20 @@ class Runner:
         sql = "UPDATE runs SET ended = ?, outcome = 'interrupted' WHERE ended IS NULL"
         self._services.database.write(sql, self._services.clock())
 
-    async def execute(self, run: Run, creature: Creature, given: Mapping[str, Any]) -> Ending:
-        """Run the entry point to its end. Cancelling this ends its processes and its model calls."""
+    async def execute(
+        self, run: Run, creature: Creature, given: Mapping[str, Any], instead: Sequence[Mount] = ()
+    ) -> Ending:
+        """Run the entry point to its end. Cancelling this ends its processes and its model calls.
+
+        The mounts in `instead` take the place of the usual ones of the same name.
+        """
         if problem := await self.check_sandbox():
             return Ending("sandbox", problem)
         try:
             async with scratch_folder(self._services.home.runs) as folder, self._socket(run, folder):
-                job = asyncio.create_task(self.sandbox.run(self._job(run, creature, given, folder)))
+                job = asyncio.create_task(
+                    self.sandbox.run(self._job(run, creature, given, [*instead, Mount("biont/run", folder)]))
+                )
                 try:
                     hung = await self._wait(run, job)
                 finally:
@@ -107,10 +114,10 @@ class Runner:
             if run.requests:
                 await asyncio.wait(list(run.requests))
 
-    def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], socket_folder: Path) -> Job:
+    def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], special: Sequence[Mount]) -> Job:
         settings = self._services.config.settings
         folders = Folders(self._services.home, creature.name)
-        mounts = [*folders.mounts(creature.mind), Mount("biont/run", socket_folder)]
+        mounts = list({mount.name: mount for mount in (*folders.mounts(creature.mind), *special)}.values())
         genome = folders.genome(creature.mind)
         stdin = {
             "name": creature.name,
@@ -120,6 +127,8 @@ class Runner:
             "manual": creature.manual,
             "context": self._window(creature),
             "commands": settings.commands.model_dump(),
+            "charter_bytes": len(self._services.charter.text(creature.name).encode()),
+            "bounds": settings.bounds,
             "hang_seconds": settings.life.hang_seconds,
             "dependencies": genome.dependencies,
             **given,

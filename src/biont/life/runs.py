@@ -14,14 +14,15 @@ GRACE_SECONDS = 3
 MAX_WRITTEN = 64 << 20
 
 Kind = Literal[
-    "done", "rounds", "day", "wake", "total", "provider", "model", "sandbox", "stuck", "crash", "interrupted", "stopped"
+    "done", "rounds", "paused", "day", "wake", "total", "provider", "model", "sandbox", "stuck", "crash",
+    "interrupted", "stopped",
 ]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Ending:
     kind: Kind
-    """`day`, `wake` and `total` are the caps."""
+    """`day`, `wake` and `total` are the caps. `paused`: the mind ended its wake, and wants to go on in another."""
     detail: str = ""
     result: Any = None
 
@@ -45,6 +46,7 @@ class Run:
     activity: str
     newest_message: int = 0
     """The newest that was waiting when the run began."""
+    newest_news: int = 0
     rounds: int = 0
     thinking: int = 0
     """Model calls and host tools under way. Waiting for them is no hang."""

@@ -3,9 +3,13 @@
 from biont.clock import Clock
 from biont.config import Config
 from biont.gateway.gateway import Gateway
+from biont.life.charter import Charter
 from biont.life.conversations import Conversations
 from biont.life.creatures import Creatures
 from biont.life.inbox import Inbox
+from biont.life.reviews import Reviews
+from biont.memory.origins import Origins
+from biont.memory.retention import Retention
 from biont.recall.service import Recall
 from biont.store.database import Database
 from biont.store.journal import Journal
@@ -20,6 +24,10 @@ class Services:
         self.journal = Journal(self.database, clock, config.scrub)
         self.gateway = Gateway(config, self.database, self.journal, clock)
         self.recall = Recall(config, self.database, self.journal, clock)
+        self.origins = Origins(self.database, self.journal, self.recall)
+        self.retention = Retention(config, self.database, self.journal, self.recall, clock)
+        self.charter = Charter(self.database, self.journal)
+        self.reviews = Reviews(self.database, self.journal, clock)
         self.creatures = Creatures(self.database, self.journal, clock)
         self.inbox = Inbox(self.database, self.journal, clock)
         self.conversations = Conversations(self.database, self.inbox)

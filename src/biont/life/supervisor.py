@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import logging
+from collections import defaultdict
 from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
 from typing import Any
 
 from biont.errors import BiontError, Conflict
 from biont.life.creatures import BLOCKED, Creature
+from biont.life.dreams import Dreams
+from biont.life.folders import Folders
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run
 from biont.life.services import Services
@@ -17,6 +20,7 @@ from biont.store import events
 log = logging.getLogger(__name__)
 LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
 PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
+FOR_UPKEEP = Ending("interrupted", "The host interrupted it to work on its files.")
 
 
 class Supervisor:
@@ -24,8 +28,10 @@ class Supervisor:
         self._services = services
         self._runner = runner
         self._wakes = Wakes(services, runner)
+        self.dreams = Dreams(services, runner)
         self._running: dict[Run, asyncio.Task[Ending]] = {}
         self._held: set[str] = set()
+        self._pausing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._nudge = asyncio.Event()
         self._closing = False
         self.settings_problem: str | None = None
@@ -47,8 +53,8 @@ class Supervisor:
                     await self._nudge.wait()
 
     def tick(self) -> None:
-        """Start every wake that is due and has room."""
-        awake = {run.creature for run in self._running if run.entry == "wake"}
+        """Start every dream and wake that is due and has room. Only one at a time writes a creature's memory."""
+        awake = {run.creature for run in self._running if run.entry in ("wake", "dream")}
         for creature in self._services.creatures.awake():
             if creature.name not in awake:
                 self._wakes.end_abandoned(creature)
@@ -56,6 +62,10 @@ class Supervisor:
             return
         busy = awake | self._held
         room = max(0, self._services.config.settings.life.max_awake - len(awake))
+        for creature in [each for each in self._services.creatures.due_to_dream() if each.name not in busy][:room]:
+            run = self.dreams.begin(creature)
+            self._launch(run, self.dreams.dream(run, creature))
+            busy, room = busy | {creature.name}, room - 1
         due = self._services.creatures.due(room + len(busy))
         for creature in [each for each in due if each.name not in busy][:room]:
             run, given = self._wakes.begin(creature)
@@ -79,6 +89,9 @@ class Supervisor:
                 self._wakes.rouse(creature, creature.cause)
         self._nudge.set()
 
+    def nudge(self) -> None:
+        self._nudge.set()
+
     def deliver(self, name: str, sender: str, text: str, images: Sequence[str] = (), key: str | None = None) -> int:
         """Accept a message for good, and wake its creature. A resend under the same `key` changes nothing."""
         services = self._services
@@ -98,6 +111,19 @@ class Supervisor:
         self._wakes.rouse(creature, "owner")
         self.tick()
 
+    def dream(self, name: str) -> None:
+        """Have a creature dream now, or as soon as it sleeps."""
+        services, creature = self._services, self._allowed(name)
+        if not Folders(services.home, creature.name).genome(creature.mind).entry_points.dream:
+            raise Conflict(f"{creature.name} does not dream: its genome, {creature.genome}, has no dream entry point.")
+        if creature.state in ("stopped", "failed"):
+            raise Conflict(f"{creature.name} is {creature.state}. To start it: biont start {creature.name}")
+        services.creatures.update(creature.name, dream_at=services.clock(), dream_cause="owner")
+        self.tick()
+
+    def is_running(self, name: str, entry: str | None = None) -> bool:
+        return any(run.creature == name and entry in (None, run.entry) for run in self._running)
+
     def start(self, name: str) -> None:
         creature = self._allowed(name)
         if creature.state in ("awake", "asleep"):
@@ -116,15 +142,23 @@ class Supervisor:
     @contextlib.asynccontextmanager
     async def held_still(self, name: str) -> AsyncIterator[None]:
         """Stop a creature, and let no run of it start until the block ends."""
-        self._held.add(name)
-        try:
-            detail = f"Stopped by its owner. To start it: biont start {name}"
-            await self._end_runs([run for run in self._running if run.creature == name], Ending("stopped", detail))
+        detail = f"Stopped by its owner. To start it: biont start {name}"
+        async with self.paused(name, Ending("stopped", detail)):
             if self._services.creatures.get(name).state != "stopped":
                 self._services.creatures.move(name, state="stopped", reason="owner", detail=detail, wake_at=None)
             yield
-        finally:
-            self._held.discard(name)
+
+    @contextlib.asynccontextmanager
+    async def paused(self, name: str, ending: Ending = FOR_UPKEEP) -> AsyncIterator[None]:
+        """End a creature's runs and start none until the block ends. Interrupted work then goes on."""
+        async with self._pausing[name]:
+            self._held.add(name)
+            try:
+                await self._end_runs([run for run in self._running if run.creature == name], ending)
+                yield
+            finally:
+                self._held.discard(name)
+                self._nudge.set()
 
     async def panic(self) -> None:
         was_on, self.panicking = self.panicking, True
@@ -164,7 +198,7 @@ class Supervisor:
         if self.panicking:
             raise Conflict(PANIC)
         if creature.name in self._held or self._closing:
-            raise Conflict(f"{creature.name} is being stopped. Try again in a moment.")
+            raise Conflict(f"The host is busy with {creature.name}. Try again in a moment.")
         return creature
 
     def _launch(self, run: Run, work: Coroutine[Any, Any, Ending]) -> asyncio.Task[Ending]:
@@ -177,6 +211,8 @@ class Supervisor:
         try:
             if run.entry == "wake":
                 self._wakes.end(run, ending)
+            elif run.entry == "dream":
+                self.dreams.end(run, ending)
             else:
                 self._runner.close(run.id, ending)
         except Exception:  # the creature still shows as awake, so a later tick ends the wake

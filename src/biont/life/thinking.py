@@ -22,7 +22,8 @@ def caller_for(services: Services, run: Run) -> Caller:
     creature = services.creatures.get(run.creature)
     held_back = run.activity == "dream" or (run.entry == "wake" and services.inbox.owner_is_waiting(creature.name))
     terms = (creature.model, creature.temperature, creature.daily_budget)
-    return Caller(creature.name, run.id, run.activity, *terms, may_use_held_back=held_back)
+    allowance = services.config.settings.dreams.budget if run.entry == "dream" else None
+    return Caller(creature.name, run.id, run.activity, *terms, run_budget=allowance, may_use_held_back=held_back)
 
 
 def budget_report(services: Services, run: Run) -> dict[str, object]:
@@ -52,10 +53,14 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
     caller = caller_for(services, run)
     if run.last_call and (run.last_call_was_for_owner or not caller.may_use_held_back):
         raise run.end(run.last_call)
-    if run.rounds >= services.config.settings.life.max_rounds:
+    settings = services.config.settings
+    if run.entry == "dream" and run.rounds >= settings.dreams.max_rounds:
+        raise run.end(Ending("rounds", f"It reached {run.rounds} rounds (dreams.max_rounds)."))
+    if run.rounds >= settings.life.max_rounds:
         raise run.end(Ending("rounds", f"It reached {run.rounds} rounds, and goes on in a fresh wake."))
     run.rounds += 1
     run.refusal = None
+    request = _with_charter(request, services.charter.text(run.creature))
     try:
         completion = await services.gateway.complete(
             caller, request, Folders(services.home, run.creature).keep_clipping
@@ -80,3 +85,12 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
             event = events.ToolCall(call.id, call.function.name, call.function.arguments)
             services.journal.record(event, run.creature, run.id)
     return completion
+
+
+def _with_charter(request: ChatRequest, charter: str) -> ChatRequest:
+    """After the static system text, which creatures of one genome share in the provider's cache."""
+    if not charter:
+        return request
+    at = int(request.messages[0].role == "system" and not request.messages[0].images)
+    messages = [*request.messages[:at], Message(role="system", content=charter), *request.messages[at:]]
+    return request.model_copy(update={"messages": messages})

@@ -16,9 +16,10 @@ NOTES = {
     "idle": "Some time has passed. If your purpose needs more work, do it; if not, call sleep.",
     "owner": "Your owner woke you. Go on with your purpose.",
     "start": "Your owner stopped you and has now started you again. Carry on.",
-    "restart": "You were interrupted when the host stopped. Carry on from where you were.",
+    "restart": "The host interrupted you. Carry on from where you were.",
     "crash": "Your mind crashed and was restarted. Carry on from where you were.",
     "rounds": "Your last wake reached its limit of rounds. Carry on with the same work.",
+    "rested": "You stopped to rest in the middle of your work. Carry on with it.",
     "budget": "Your last wake ended at a budget cap. Carry on from where you were.",
     "retry": "Your last wake could not reach a model. Carry on from where you were.",
 }
@@ -49,6 +50,8 @@ def after_wake(creature: Creature, run: Run, ending: Ending, now: float, max_cra
             return Transition(moved("asleep", unfinished=False, **_rest(creature, run, now)))
         case "rounds":
             return Transition(moved("asleep", "continuing", now, "rounds"))
+        case "paused":
+            return Transition(moved("asleep", "continuing", now, "rested"))
         case "interrupted":
             cause = "restart" if run.thought or run.cause == "message" else run.cause
             return Transition(moved("asleep", "interrupted", now, cause, crashes=creature.crashes))

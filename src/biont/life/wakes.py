@@ -4,7 +4,11 @@ import dataclasses
 import json
 from typing import Any
 
+from pydantic import BaseModel, Field, ValidationError
+
+from biont.clock import DAY
 from biont.life.creatures import Creature
+from biont.life.folders import Folders
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run, Sleep
 from biont.life.services import Services
@@ -12,6 +16,16 @@ from biont.life.transitions import NOTES, after_wake
 from biont.store import events
 
 NO_REPLY = "It read the message and went to sleep without replying."
+MAX_NEWS = 10
+
+
+class Wishes(BaseModel):
+    """What a wake may return."""
+
+    dream_in: float | None = Field(0, ge=0, le=DAY)
+    """Seconds until the dream, if the genome has one. None: this wake is not worth one."""
+    carry_on: bool = False
+    """The work is unfinished, and goes on in a fresh wake after the dream."""
 
 
 class Wakes:
@@ -29,7 +43,12 @@ class Wakes:
         run.newest_message = waiting[-1].id if waiting else 0
         run.written = services.conversations.size(creature.name)
         slept = services.clock() - creature.since
-        return run, {"note": NOTES[cause], "resumed": creature.unfinished, "slept_seconds": slept}
+        news = services.journal.select(creature.name, "kind = 'news' AND id > ? ORDER BY id", creature.news_heard)
+        run.newest_news = news[-1].id if news else creature.news_heard
+        note = "\n".join([*(entry.data["text"] for entry in news[-MAX_NEWS:]), NOTES[cause]]).strip()
+        sql = "SELECT max(run) FROM dreams WHERE creature = ? AND undone = 0"
+        last_dream = services.database.value(sql, creature.name)
+        return run, {"note": note, "resumed": creature.unfinished, "slept_seconds": slept, "last_dream": last_dream}
 
     def end(self, run: Run, ending: Ending) -> None:
         services, now = self._services, self._services.clock()
@@ -39,6 +58,9 @@ class Wakes:
         ending = dataclasses.replace(ending, detail=services.config.scrub(ending.detail))
         if ending.kind in ("crash", "interrupted") and run.sleep and len(unread) == len(waiting):
             ending = Ending("done")  # it had answered and chosen to sleep, so only its exit was lost
+        wishes = _wishes(ending.result)
+        if ending.kind == "done" and wishes.carry_on and run.thought:
+            ending = Ending("paused", "It is resting in the middle of its work.")
         if ending.kind == "done" and unread and unread[0] <= run.newest_message:
             ending = Ending("crash", "The mind ended without reading its inbox.")
         if ending.kind == "done" and run.last_call and not (creature.manual and not waiting):
@@ -52,11 +74,25 @@ class Wakes:
                 services.inbox.close(creature.name, run.id, f"It is stuck. {ending.detail}")
                 services.conversations.clear(creature.name)
             self._runner.close(run.id, ending)
+            if run.thought:
+                services.creatures.update(creature.name, news_heard=max(run.newest_news, creature.news_heard))
+                self._plan_dream(creature, ending, wishes)
             moved = services.creatures.move(creature.name, run.id, **transition.changes)
             if transition.notice:
                 services.journal.record(events.Notice(transition.notice), creature.name, run.id)
             if unread and unread[-1] > run.newest_message and ending.kind != "crash":
                 self.rouse(moved, "message")
+
+    def _plan_dream(self, creature: Creature, ending: Ending, wishes: Wishes) -> None:
+        services = self._services
+        asked_for = creature.dream_at is not None and creature.dream_cause == "owner"
+        if asked_for or ending.kind not in ("done", "paused", "rounds", "day", "wake", "stuck"):
+            return
+        if (
+            wishes.dream_in is not None
+            and Folders(services.home, creature.name).genome(creature.mind).entry_points.dream
+        ):
+            services.creatures.update(creature.name, dream_at=services.clock() + wishes.dream_in, dream_cause="sleep")
 
     def end_abandoned(self, creature: Creature) -> None:
         """End a wake that the store shows as under way, though nothing is running it."""
@@ -76,3 +112,10 @@ class Wakes:
             cause = creature.cause
         due = min(now, creature.wake_at or now)
         self._services.creatures.update(creature.name, state="asleep", wake_at=due, cause=cause)
+
+
+def _wishes(result: object) -> Wishes:
+    try:
+        return Wishes.model_validate(result)
+    except ValidationError:  # a wake is free to return anything, or nothing
+        return Wishes.model_validate({})

@@ -11,7 +11,7 @@ from biont.recall.notes import key_of, version_of
 from biont.store.database import Database
 
 PAGE = 250
-TOOL_CHARACTERS = 8000
+TOOL_CHARACTERS = 20_000  # all that the journal holds, or origins could not be traced to its end
 ECHOING_TOOLS = ("recall", "remember", "chat_history", "knowledge_read", "knowledge_list", "find_tools")
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
 NEXT_EVENTS = f"""

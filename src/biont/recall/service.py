@@ -78,6 +78,19 @@ class Recall:
         creature = self._indexes.spelled(creature)
         return await self._indexes.run_fresh(creature, lambda index: index.events_containing(phrase, limit))
 
+    async def holders(self, creature: str, phrases: Sequence[str], limit: int = 20) -> list[list[int]]:
+        """`events_containing`, for many phrases at once."""
+        creature = self._indexes.spelled(creature)
+
+        def find(index: "Index") -> list[list[int]]:
+            return [index.events_containing(phrase, limit) for phrase in phrases]
+
+        return await self._indexes.run_fresh(creature, find) if phrases else []
+
+    def warm_up(self, creature: str) -> None:
+        """Start the embedding worker in the background, so that the next search has meaning too."""
+        self._finish_later(creature, may_start=True)
+
     async def remember(self, creature: str, notes: Sequence[Fields]) -> int:
         """Journal the notes (from `notes.checked`) that are new or changed, and return how many those are."""
         creature = self._indexes.spelled(creature)

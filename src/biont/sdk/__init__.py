@@ -1,10 +1,11 @@
 """What a mind imports. It is synchronous and needs the standard library alone."""
 
+from biont.sdk import citations
 from biont.sdk.client import HostError, RunOver
 from biont.sdk.conversation import Conversation, Step
 from biont.sdk.run import Json, Run
 from biont.sdk.shell import bash
-from biont.sdk.tools import Tool, Toolbox, ToolError, tool
+from biont.sdk.tools import Tool, Toolbox, ToolError, host_tool, tool
 
 VERSION = 1
 """Rises when something is added. Nothing is taken away."""
@@ -21,5 +22,7 @@ __all__ = [
     "ToolError",
     "Toolbox",
     "bash",
+    "citations",
+    "host_tool",
     "tool",
 ]

@@ -10,6 +10,7 @@ from biont.sdk.tools import Toolbox
 
 AGAIN = "\n[This exact call has failed before. Do something else: the host stops a creature that keeps repeating one.]"
 INTERRUPTIONS = ("restart", "crash", "start")
+SPEAKERS = ("user", "assistant", "tool")
 
 
 class Step(NamedTuple):
@@ -37,11 +38,11 @@ class Conversation:
         answered = last.get("role") == "assistant" and not last.get("tool_calls")
         return answered and self.run.resumed and self.run.cause in INTERRUPTIONS
 
-    def begin(self, *system: str, then: Sequence[Json] = ()) -> None:
+    def begin(self, *system: str, then: Sequence[Json] = (), placed: Sequence[int] = ()) -> None:
         """Start afresh. Give the text that never changes first, and what holds for this conversation second."""
         self.messages = [*({"role": "system", "content": text} for text in system if text), *then]
         if self.stored:
-            request("POST", "conversation", {"messages": self.messages, "fresh": True})
+            request("POST", "conversation", {"messages": self.messages, "fresh": True, "placed": placed})
 
     def add(self, message: Json, *, placed: Sequence[int] = (), reply: str = "") -> None:
         """Add a message. In the same commit, inbox messages can be marked as placed in it, or as answered."""
@@ -79,13 +80,13 @@ class Conversation:
             self.add(answer, reply=text if self.run.sleeping and call is calls[-1] else "")
         return Step(text, results, done=not calls or self.run.sleeping)
 
-    def transcript(self, max_characters: int, each: int = 400) -> str:
+    def transcript(self, max_characters: int, each: int = 400, roles: Sequence[str] = SPEAKERS) -> str:
         """The latest part of the conversation as plain text, each message cut to `each` characters."""
         lines = []
         for message in self.messages:
             content = message.get("content") or ""
             text = content if isinstance(content, str) else " ".join(part.get("text", "[image]") for part in content)
-            if text and message["role"] != "system":
+            if text and message["role"] in roles:
                 lines.append(f"{message['role']}: {text[:each]}")
             for call in message.get("tool_calls", ()):
                 lines.append(f"call: {call['function']['name']} {call['function']['arguments'][:each]}")

@@ -64,6 +64,33 @@ class Run:
         self.sleeping = answer["sleeping"]
         return str(answer["text"])
 
+    def models(self) -> list[str]:
+        """The roles and models that the owner allows."""
+        return [each["id"] for each in request("GET", "models")["data"]]
+
+    def journal(self, *kinds: str, **page: Any) -> list[Json]:
+        """Events of these kinds, oldest first. `page` takes `after`, `until`, `limit` and `latest`."""
+        return list(request("POST", "journal", {"kinds": kinds, **page}))
+
+    def recall(self, query: str, k: int = 8, **options: Any) -> list[Json]:
+        """Memories, best first; `line` is one as a model should read it. Options: `wait_for_meaning`, `exclude`."""
+        return list(request("POST", "recall", {"query": query, "k": k, **options}))
+
+    def origins(self, claims: Sequence[tuple[str, Sequence[int] | None]]) -> list[Json]:
+        """The host's finding on each text and the events cited for it: `origin`, `events` and `approved`.
+
+        `events` is empty if nothing real was cited. With None for the events, the host finds them in this run.
+        """
+        listed = [{"text": text, "events": events} for text, events in claims]
+        return list(request("POST", "origins", {"claims": listed})) if listed else []
+
+    def review_rule(self, text: str, events: Sequence[int]) -> Json:
+        """Ask the owner whether a text may become a rule."""
+        return dict(request("POST", "reviews/rule", {"text": text, "events": events}))
+
+    def reviews(self) -> list[Json]:
+        return list(request("GET", "reviews"))
+
     def busy(self, seconds: float) -> None:
         """Tell the host not to take this long a silence for a hang."""
         request("POST", "busy", {"seconds": seconds})

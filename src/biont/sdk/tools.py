@@ -4,8 +4,8 @@ import contextlib
 import inspect
 import json
 import types
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from biont.sdk.client import HostError
 from biont.sdk.output import shorten
@@ -33,15 +33,9 @@ class Tool:
 
     def checked(self, arguments: object) -> Json:
         """The arguments as the function wants them. A null counts as left out."""
-        properties = self.parameters["properties"]
         if not isinstance(arguments, dict):
             raise ToolError(f"The arguments of {self.name} must be a JSON object.")
-        given = {name: value for name, value in arguments.items() if value is not None}
-        if unknown := sorted(set(given) - set(properties)):
-            raise ToolError(f"{self.name} has no argument {unknown[0]}. It takes: {', '.join(properties) or 'none'}.")
-        if missing := [name for name in self.parameters.get("required", ()) if name not in given]:
-            raise ToolError(f"{self.name} needs the argument {missing[0]}.")
-        return {name: _checked_value(name, value, properties[name]) for name, value in given.items()}
+        return _checked_fields(self.name, arguments, self.parameters)
 
 
 def tool(function: Callable[..., Any]) -> Tool:
@@ -57,9 +51,12 @@ def tool(function: Callable[..., Any]) -> Tool:
 
 
 class Toolbox:
-    def __init__(self, run: Run, tools: Iterable[Tool], host: Iterable[str] = ()) -> None:
-        """`host` names the host's tools to offer beside the mind's own."""
+    def __init__(
+        self, run: Run, tools: Iterable[Tool], host: Iterable[str] = (), shown: Sequence[str] | None = None
+    ) -> None:
+        """`host` names the host's tools to offer beside the mind's own. `shown` limits which go into the prompt."""
         self.run = run
+        self.shown = shown
         self.tools = {each.name: each for each in tools}
         wanted = set(host)
         for found in run.host_tools() if wanted else ():
@@ -67,7 +64,8 @@ class Toolbox:
                 self.tools[found["name"]] = host_tool(found)
 
     def schemas(self) -> list[Json]:
-        return [{"type": "function", "function": each.describe()} for each in self.tools.values()]
+        names = self.tools if self.shown is None else self.shown
+        return [{"type": "function", "function": self.tools[name].describe()} for name in names]
 
     def describe(self) -> list[Json]:
         return [each.describe() for each in self.tools.values()]
@@ -97,6 +95,15 @@ def _schema(hint: Any) -> Json:
     origin, inner = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return _schema(inner[0]) | {"description": inner[1]}
+    if origin is NotRequired:
+        return _schema(inner[0])
+    if is_typeddict(hint):
+        fields = {name: _schema(each) for name, each in get_type_hints(hint, include_extras=True).items()}
+        return {
+            "type": "object",
+            "properties": fields,
+            "required": [name for name in fields if name in hint.__required_keys__],
+        }
     if origin in (Union, types.UnionType):
         return _schema(next(each for each in inner if each is not type(None)))
     if origin is Literal:
@@ -104,6 +111,16 @@ def _schema(hint: Any) -> Json:
     if (origin or hint) is list:
         return {"type": "array", "items": _schema(inner[0]) if inner else {}}
     return {"type": JSON_TYPES[origin or hint]} if (origin or hint) in JSON_TYPES else {}
+
+
+def _checked_fields(owner: str, fields: Json, schema: Json) -> Json:
+    properties = schema["properties"]
+    given = {name: value for name, value in fields.items() if value is not None}
+    if unknown := sorted(set(given) - set(properties)):
+        raise ToolError(f"{owner} has no argument {unknown[0]}. It takes: {', '.join(properties) or 'none'}.")
+    if missing := [name for name in schema.get("required", ()) if name not in given]:
+        raise ToolError(f"{owner} needs the argument {missing[0]}.")
+    return {name: _checked_value(name, value, properties[name]) for name, value in given.items()}
 
 
 def _checked_value(name: str, value: Any, schema: Json) -> Any:
@@ -118,4 +135,6 @@ def _checked_value(name: str, value: Any, schema: Json) -> Any:
         raise ToolError(f"{name} must be of type {wanted}.")
     if value not in schema.get("enum", [value]):
         raise ToolError(f"{name} must be one of: {', '.join(map(str, schema['enum']))}.")
+    if "properties" in schema:
+        return _checked_fields(name, value, schema)
     return [_checked_value(name, item, schema.get("items", {})) for item in value] if wanted == "array" else value

@@ -38,6 +38,10 @@ class Database:
         with self.transaction():
             return self.connection.execute(sql, values).lastrowid or 0
 
+    def flush(self) -> None:
+        """Empty the write-ahead log, which holds old copies of rows."""
+        self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
         """Commit everything inside or nothing. Every commit survives a kill; a durable one, a power cut too."""
@@ -73,6 +77,7 @@ def _open(home: Home) -> sqlite3.Connection:
     connection.execute("PRAGMA journal_mode = WAL")
     _migrate(connection)
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # what is forgotten must leave the file too
     return connection
 
 

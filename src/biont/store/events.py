@@ -134,3 +134,39 @@ class Progress(Event):
 
     kind = "progress"
     text: str
+
+
+@dataclass(frozen=True)
+class News(Event):
+    """Something that a creature is told at its next wake, and is not woken for."""
+
+    kind = "news"
+    text: str
+
+
+@dataclass(frozen=True)
+class Dream(Event):
+    """A dream began, was committed, failed or was undone."""
+
+    kind = "dream"
+    number: int
+    outcome: Literal["began", "committed", "failed", "undone"]
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Review(Event):
+    """Something was put to the owner, or decided."""
+
+    kind = "review"
+    review: int
+    about: str
+    state: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Erased(Event):
+    """An event whose content was forgotten, or was kept no longer."""
+
+    kind = "erased"

@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from biont.errors import BiontError
@@ -35,6 +36,39 @@ class History:
         wanted = b"".join(facts.split()[2] + b"\n" for facts, _ in listing)
         blobs = io.BytesIO(self._git("cat-file", "--batch=%(objectsize)", stdin=wanted))
         return {os.fsdecode(name): blobs.read(int(blobs.readline()) + 1)[:-1] for _, name in listing}
+
+    def find(self, line: str) -> str | None:
+        """The newest commit whose message has this line, which must hold nothing but words."""
+        found = self._git("log", "-1", "--format=%H", f"--grep=^{line}$", BRANCH) if self.head() else b""
+        return found.decode().strip() or None
+
+    def has_parent(self, commit: str) -> bool:
+        return len(self._git("rev-list", "-2", commit).split()) == 2
+
+    def diff(self, old: str, new: str) -> str:
+        return self._git("diff", "--no-ext-diff", "--no-textconv", old, new).decode(errors="replace")
+
+    def tidy(self) -> None:
+        self._git("-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+
+    def rewrite(self, change: Callable[[bytes], bytes]) -> None:
+        """Pass every file and every message through `change`, and leave no trace of what they were."""
+        if not self.head():
+            return
+        stream, parts = io.BytesIO(self._git("fast-export", BRANCH)), []
+        for line in stream:
+            parts.append(_data(change(stream.read(int(line[5:]))))[:-1] if line.startswith(b"data ") else line)
+        self._replace(b"".join(parts))
+
+    def cut_before(self, moment: float) -> None:
+        """Drop the commits older than `moment`, except the last of them, against which the next one reads."""
+        old = self._git("rev-list", f"--before={int(moment)} +0000", "-2", BRANCH).split() if self.head() else []
+        if len(old) == 2:
+            self._replace(self._git("fast-export", "--full-tree", f"{old[1].decode()}..{BRANCH}"))
+
+    def _replace(self, stream: bytes) -> None:
+        self._git("fast-import", "--quiet", "--force", stdin=stream)
+        self._git("gc", "--quiet", "--prune=now")
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         # None of the owner's own git settings apply: hooks, signing and filters have no place here.

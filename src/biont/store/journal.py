@@ -3,13 +3,13 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from biont.clock import Clock
 from biont.store.database import Database
-from biont.store.events import Event
+from biont.store.events import Erased, Event
 
 NEWEST = 2**63 - 1
 
@@ -48,6 +48,19 @@ class Journal:
     def before(self, cursor: int = NEWEST, creature: str | None = None, limit: int = 200) -> list[Entry]:
         """The latest entries before `cursor`, oldest first."""
         return self._page("id < ?", cursor, "DESC", creature, limit)[::-1]
+
+    def select(self, creature: str, condition: str, *values: object) -> list[Entry]:
+        """A creature's own entries. `condition` is SQL written by the host, and may end in an order and a limit."""
+        rows = self._database.all(f"SELECT * FROM events WHERE creature = ? AND {condition}", creature, *values)
+        return [_entry(row) for row in rows]
+
+    def latest(self) -> int:
+        return self._database.value("SELECT max(id) FROM events") or 0
+
+    def erase(self, ids: Collection[int]) -> None:
+        """Remove the events' content. Their ids stay, so that nothing that cites one comes to mean another."""
+        sql = "UPDATE events SET kind = ?, data = '{}' WHERE id IN (SELECT value FROM json_each(?))"
+        self._database.write(sql, Erased.kind, json.dumps(list(ids)))
 
     async def follow(self, cursor: int, creature: str | None = None) -> AsyncIterator[Entry]:
         """Every entry after `cursor`, for ever. It reads from the store, so a slow reader misses nothing."""

@@ -1,0 +1,99 @@
+"""The routes on a run's socket that look back: its creature's journal, recall, origins and reviews."""
+
+import json
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from biont.api.creature_requests import EVENT_BYTES, EventId, body, run_of
+from biont.gateway.wire import Json
+from biont.host import Host
+from biont.life import memory_tools
+from biont.life.reviews import Review
+from biont.memory.origins import without_echoes
+from biont.store.journal import NEWEST
+
+NOT_DREAMT = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND entry = 'dream')"
+
+
+class Page(BaseModel):
+    kinds: list[str] = Field(min_length=1, max_length=30)
+    after: EventId = 0
+    until: EventId = NEWEST
+    limit: int = Field(200, ge=1, le=1000)
+    latest: bool = Field(False, description="The last `limit` events, not the first.")
+
+
+class Question(BaseModel):
+    query: str
+    k: int = Field(8, ge=1, le=100)
+    wait_for_meaning: bool = True
+    exclude: list[EventId] = Field([], max_length=1000)
+
+
+class Claim(BaseModel):
+    text: str = Field(max_length=20_000)
+    events: list[EventId] | None = Field(None, max_length=200, description="Null: the host finds what to cite.")
+
+
+class Claims(BaseModel):
+    claims: list[Claim] = Field(max_length=500)
+
+
+def memory_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+    services = host.services
+
+    @router.post("/journal")
+    async def journal(request: Request) -> list[Json]:
+        """What the creature lived through, oldest first: nothing of dreams, and `echo` on calls that read memory."""
+        run, page = run_of(request), await body(Page, request)
+        condition = f"kind IN (SELECT value FROM json_each(?)) AND id > ? AND id <= ? AND {NOT_DREAMT}"
+        order = f"ORDER BY id {'DESC' if page.latest else 'ASC'} LIMIT {page.limit:d}"
+        found = services.journal.select(
+            run.creature, f"{condition} {order}", json.dumps(page.kinds), page.after, page.until
+        )
+        lived = {entry.id for entry in without_echoes(found)}
+        return [vars(entry) | {"echo": entry.id not in lived} for entry in (found[::-1] if page.latest else found)]
+
+    @router.post("/recall")
+    async def recall(request: Request) -> list[Json]:
+        run, asked = run_of(request), await body(Question, request)
+        with run.waiting_for_host():
+            hits = await memory_tools.search(
+                services, run.creature, asked.query, asked.k, patient=asked.wait_for_meaning, exclude=asked.exclude
+            )
+        if hits and not asked.wait_for_meaning:
+            services.recall.warm_up(run.creature)
+        return [vars(hit) | {"line": memory_tools.as_line(hit)} for hit in hits]
+
+    @router.post("/origins")
+    async def origins(request: Request) -> list[Json]:
+        run, asked = run_of(request), await body(Claims, request)
+        run.charge(100 * len(asked.claims))
+        findings = []
+        with run.waiting_for_host():
+            for claim in asked.claims:
+                cited = (
+                    services.origins.support(run.creature, claim.text, run.id) if claim.events is None else claim.events
+                )
+                finding = await services.origins.of(run.creature, claim.text, cited, run.id)
+                approved = finding.origin == "outside" and services.reviews.is_approved(
+                    run.creature, "rule", claim.text
+                )
+                findings.append(vars(finding) | {"approved": approved})
+        return findings
+
+    @router.post("/reviews/rule")
+    async def review_rule(request: Request) -> Review:
+        run, rule = run_of(request), await body(Claim, request)
+        run.charge(len(rule.text) + EVENT_BYTES)
+        finding = await services.origins.of(run.creature, rule.text, rule.events or [], run.id)
+        why = f"Origin: {finding.origin}. It would stand in every prompt."
+        return services.reviews.ask(run.creature, "rule", rule.text, why, events=finding.events)
+
+    @router.get("/reviews")
+    async def reviews(request: Request) -> list[Review]:
+        return services.reviews.latest(run_of(request).creature)
+
+    return router

@@ -1,0 +1,94 @@
+"""The owner's routes for dreams, forgetting, pins and the constitution."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from biont.api.creature_requests import EventId
+from biont.errors import NotFound
+from biont.gateway.wire import Json
+from biont.host import Host
+from biont.life.charter import MAX_PIN
+from biont.life.dreams import Dream
+from biont.life.forgetting import Forgetting, Found
+from biont.life.nursery import not_blank
+from biont.store.journal import NEWEST
+
+Number = Annotated[int, Path(ge=0, le=NEWEST)]
+
+
+class Pin(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: Annotated[str, Field(max_length=MAX_PIN), AfterValidator(not_blank)]
+
+
+class Forget(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field("", max_length=10_000)
+    events: list[EventId] = Field([], max_length=10_000)
+    preview: bool = False
+
+
+def memory_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api/creatures/{name}")
+    services, supervisor = host.services, host.supervisor
+
+    def spelled(name: str) -> str:
+        return services.creatures.get(name).name
+
+    @router.post("/dreams", status_code=202)
+    async def dream(name: str) -> Json:
+        """The outcome is a `dream` event that follows `after`."""
+        supervisor.take_up_settings()
+        after = services.journal.latest()
+        supervisor.dream(name)
+        return {"after": after}
+
+    @router.get("/dreams")
+    async def dreams(name: str) -> list[Dream]:
+        return supervisor.dreams.all(spelled(name))
+
+    @router.get("/dreams/{number}")
+    async def show(name: str, number: Number) -> Json:
+        found = next((each for each in supervisor.dreams.all(spelled(name), -1) if each.number == number), None)
+        if not found:
+            raise NotFound(f"{name} has had no dream {number}. To list them: biont dreams {name}")
+        return vars(found) | {"diff": await asyncio.to_thread(supervisor.dreams.diff, spelled(name), found)}
+
+    @router.post("/dreams/undo")
+    async def undo(name: str) -> Dream:
+        async with supervisor.paused(spelled(name)):
+            return await supervisor.dreams.undo(services.creatures.get(name))
+
+    @router.post("/forget")
+    async def forget(name: str, asked: Forget) -> Found:
+        forgetting = Forgetting(services, spelled(name), asked.text, asked.events)
+        if asked.preview:
+            return await forgetting.find()
+        async with supervisor.paused(spelled(name)):
+            return await forgetting.erase()
+
+    @router.get("/charter")
+    async def charter(name: str) -> Json:
+        """The core, the pins and the principles; `text` is what the model reads."""
+        parts = {part: services.charter.clauses(spelled(name), part) for part in ("core", "pin", "principle")}
+        return {
+            "core": "".join(each.text for each in parts["core"]),
+            "pins": [{"id": each.id, "text": each.text} for each in parts["pin"]],
+            "principles": {each.name: each.text for each in parts["principle"] if each.text},
+            "text": services.charter.text(spelled(name)),
+        }
+
+    @router.post("/pins", status_code=204)
+    async def pin(name: str, pin: Pin) -> None:
+        services.charter.pin(spelled(name), host.config.scrub(pin.text))
+
+    @router.delete("/pins/{number}", status_code=204)
+    async def unpin(name: str, number: Number) -> None:
+        services.charter.unpin(spelled(name), number)
+
+    return router

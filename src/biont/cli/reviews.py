@@ -1,0 +1,66 @@
+"""`biont review`: what waits for the owner's yes or no."""
+
+import click
+
+from biont.cli.client import Client
+from biont.cli.output import json_option, local_time, show, show_json, show_table
+from biont.cli.transcript import Transcript
+
+number_argument = click.argument("number", type=click.IntRange(1))
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def review(context: click.Context, as_json: bool) -> None:
+    """List, show, approve or reject what waits for you."""
+    if not context.invoked_subcommand:
+        context.invoke(listing, as_json=as_json)
+
+
+@review.command("list")
+@click.argument("name", required=False)
+@click.option("--all", "decided", is_flag=True, help="Those already decided too.")
+@json_option
+def listing(name: str | None, decided: bool, as_json: bool) -> None:
+    """List the reviews that are waiting."""
+    found = Client().request("GET", "reviews", creature=name, decided=decided)
+    rows = [(each["id"], each["creature"], each["kind"], each["state"], each["subject"][:100]) for each in found]
+    show_json(found) if as_json else show_table(rows or [("Nothing is waiting for you.",)])
+
+
+@review.command("show")
+@number_argument
+@json_option
+def show_one(number: int, as_json: bool) -> None:
+    """Show a review in full, with what it rests on."""
+    found = Client().request("GET", "reviews", str(number))
+    if as_json:
+        return show_json(found)
+    show(
+        f"Review {number}: {found['kind']} of {found['creature']}, {found['state']}, asked {local_time(found['asked'])}"
+    )
+    was = found["data"].get("was")
+    show(
+        "\n\n".join(filter(None, (f"\n{found['subject']}", was and f"In place of: {was}", found["why"], found["note"])))
+    )
+    for entry in filter(None, found["sources"]):
+        show(f"\nEvent {entry['id']}:")
+        Transcript().show(entry)
+
+
+def _decision(verb: str, explanation: str) -> click.Command:
+    @review.command(verb, help=explanation)
+    @number_argument
+    @click.option("-m", "--note", default="", help="Words for the creature.")
+    def command(number: int, note: str) -> None:
+        found = Client().request("POST", "reviews", str(number), verb, body={"note": note})
+        show(f"Review {number} is {found['state']}.")
+
+    return command
+
+
+_decision("approve", "Say yes.")
+_decision("reject", "Say no. The same thing is not asked again.")
+
+COMMANDS = [review]

@@ -1,0 +1,199 @@
+"""A dream: the model says what to keep, and code files it. The host commits all of it or none."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, NotRequired, TypedDict
+
+import likeness
+import pages
+import prompt
+from episode import Episode
+from facts import Fact, Facts, Tag
+from rules import Rules, text_of
+from soul import Soul
+from tools.files import edit_file
+
+from biont.sdk import Conversation, HostError, Json, Run, Tool, Toolbox, ToolError, bash, citations, tool
+
+DEEP_EVERY = 10
+GIVE_UP_AFTER = 5  # failed dreams in a row
+MAX_NEW, KEPT_REFLECTIONS = 20, 20
+FORBIDS = re.compile(r"\b(never|avoid|don'?t|do not|stop|no longer|broken|useless|instead of)\b", re.IGNORECASE)
+
+
+class Observation(TypedDict):
+    text: str
+    tag: Tag
+    events: list[int]
+    replaces: NotRequired[Annotated[list[str], "Labels such as F2."]]
+
+
+class Rule(TypedDict):
+    text: str
+    events: list[int]
+    avoids: NotRequired[Annotated[str, "The tool or program that it forbids, if any."]]
+
+
+class Wound(TypedDict):
+    situation: Annotated[str, "A few words, as a task or command would have them."]
+    lesson: str
+    events: list[int]
+
+
+@tool
+def finish_dream(
+    run: Run,
+    observations: list[Observation],
+    reflection: str,
+    briefing: str,
+    thread: str = "",
+    rules: list[Rule] | None = None,
+    wounds: list[Wound] | None = None,
+    drop: Annotated[list[str] | None, "Labels such as F2 or R1."] = None,
+    diary: str = "",
+    evaluation: str = "",
+) -> None:
+    """End the dream with what you keep."""
+
+
+class Dream:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.deep = run.input["number"] % DEEP_EVERY == 0
+        self.episode = Episode(run)
+        self.facts, self.rules, self.soul = Facts(run), Rules(run), Soul(run)
+        self.reflections = pages.Page(run.memory / "dreams.md")
+        self.facts.expire()
+        self.known_facts = {f"F{number}": fact for number, fact in enumerate(self._facts_in_view(), 1)}
+        self.known_rules = {f"R{number}": item for number, item in enumerate(self.rules.page.items()[:30], 1)}
+        self.summary = ""
+        self.corrected = False
+
+    def dream(self) -> Json:
+        if self.run.input["failures"] >= GIVE_UP_AFTER:
+            self.summary = "Passed over events that it kept failing to dream of. Recall still finds them."
+        elif not self.episode.lines and not self.deep:
+            self.summary = "Nothing had happened since the last dream."
+        else:
+            self._converse()
+        if not self.summary:
+            return {"failed": "The model did not finish it."}
+        return {"summary": self.summary, "cursor": self.episode.cursor, "more": self.episode.more}
+
+    def _converse(self) -> None:
+        unused = () if self.deep else ("diary", "evaluation")
+        fields = {name: shape for name, shape in finish_dream.parameters["properties"].items() if name not in unused}
+        required = finish_dream.parameters["required"] + ["diary", "evaluation"] * self.deep
+        parameters = {"type": "object", "properties": fields, "required": required}
+        finish = Tool(finish_dream.name, finish_dream.description, parameters, self._keep)
+        toolbox, talk = Toolbox(self.run, [finish, bash, edit_file]), Conversation(self.run, stored=False)
+        deep = pages.read(self.run.source / "deep_sleep.md") if self.deep else ""
+        talk.begin(
+            pages.read(self.run.source / "dream.md"), f"You are {self.run.name}. Purpose: {self.run.purpose}\n\n{deep}"
+        )
+        talk.hear(self._material())
+        insist: Json = {}
+        while not self.summary:
+            try:
+                step = talk.step(toolbox, **insist)
+            except HostError:
+                if not insist:
+                    raise
+                step = talk.step(toolbox)  # some models cannot be made to call a tool
+            if step.done and insist:
+                return
+            if step.done:
+                insist = {"tool_choice": "required"}
+                talk.hear("Nothing is kept until you call finish_dream. Call it now.")
+
+    def _facts_in_view(self) -> list[Fact]:
+        """Those that the events may have overtaken come first. Deep sleep sees more, and in turn all."""
+        facts, happened = self.facts.all(), " ".join(self.episode.lines)
+        if self.deep and facts:
+            start = (self.run.input["number"] // DEEP_EVERY - 1) * 40 % len(facts)
+            facts = facts[start:] + facts[:start]
+        else:
+            facts.sort(key=lambda fact: -likeness.shared(fact.text, happened))
+        fitting = set(pages.within((fact.text for fact in facts), prompt.share(self.run, 0.4 if self.deep else 0.2)))
+        return [fact for fact in facts if fact.text in fitting]
+
+    def _material(self) -> str:
+        parts = {
+            "Facts that you know": [f"{label} [{fact.tag}] {fact.text}" for label, fact in self.known_facts.items()],
+            "Your rules": [f"{label} {text_of(item)}" for label, item in self.known_rules.items()],
+            "Your last briefing": pages.clip(pages.read(self.run.memory / "briefing.md"), 1500).splitlines(),
+        }
+        if self.deep:
+            parts["Your reflections"] = pages.within(self.reflections.items()[::-1], prompt.share(self.run, 0.2))
+            parts["Your wounds"] = pages.within(self.soul.wounds.items()[::-1], prompt.share(self.run, 0.1))
+        parts["Events"] = self.episode.lines or ["None."]
+        blocks = ["\n".join([f"{title}:", *lines]) for title, lines in parts.items() if lines]
+        return "\n\n".join([*blocks, "Now call finish_dream."])
+
+    def _keep(self, run: Run, /, **kept: Any) -> str:
+        """What is sound is filed. The model gets one chance to mend the rest."""
+        steps: list[Callable[[], object]] = [partial(self._drop, label) for label in kept.get("drop", ())]
+        steps += [partial(self._observe, each) for each in kept["observations"][:MAX_NEW]]
+        steps += [partial(self._rule, each) for each in kept.get("rules", ())[:MAX_NEW]]
+        steps += [partial(self.soul.wound, **each) for each in kept.get("wounds", ())[:MAX_NEW]]
+        refused = []
+        for step in steps:
+            try:
+                step()
+            except (ToolError, HostError) as error:
+                refused.append(str(error))
+        if refused and not self.corrected:
+            self.corrected = True
+            raise ToolError(
+                "\n".join(["The rest is kept. Call finish_dream again, with these mended or left out:", *refused])
+            )
+        self._write_down(kept)
+        self.summary = " ".join(
+            [
+                pages.one_line(kept["reflection"], 1500) or "No reflection.",
+                *(f"Refused: {each}" for each in refused[:5]),
+            ]
+        )
+        return "Kept."
+
+    def _observe(self, new: Observation) -> None:
+        labels = {label.strip().upper() for label in new.get("replaces", ())}
+        replaced = [fact for label, fact in self.known_facts.items() if label in labels]
+        events = [event for event in new["events"] if event in self.episode.events]
+        if not new["events"]:  # a merger
+            events = [event for fact in replaced for event in fact.events]
+        self.facts.add(new["text"], new["tag"], events[:100], replaced)
+
+    def _rule(self, new: Rule) -> None:
+        failed = self.episode.failures()
+        blamed = [failed[event] for event in new["events"] if event in failed]
+        blamed += [ran for ran in failed.values() if likeness.shared(ran, new["text"]) == 1]
+        avoids = new.get("avoids", "") if new.get("avoids") in failed.values() else ""
+        if blamed and not avoids and (new.get("avoids") or FORBIDS.search(new["text"])):
+            avoids = blamed[0]
+        self.rules.add(new["text"], [event for event in new["events"] if event in self.episode.events], avoids)
+
+    def _drop(self, label: str) -> None:
+        if rule := self.known_rules.get(label.strip().upper()):
+            self.rules.page.replace(rule, None)
+        elif fact := self.known_facts.get(label.strip().upper()):
+            [found] = self.run.origins([(fact.text, fact.events)])
+            if not self.deep or fact.tag == "critical" or found["origin"] == "owner" or not fact.events:
+                raise ToolError(f"{label} stays: only deep sleep drops facts, and never critical ones or your owner's.")
+            self.facts.page.replace(fact.item, None)
+
+    def _write_down(self, kept: Json) -> None:
+        now, memory = self.run.now(), self.run.memory
+        resolve = f"What you resolved in deep sleep: {pages.one_line(kept['evaluation'])}" if self.deep else ""
+        pages.write(memory / "briefing.md", f"{pages.clip(citations.split(kept['briefing'])[0], 1500)}\n{resolve}")
+        self.reflections.add(
+            f"[dream {self.run.input['number']}, {now:%Y-%m-%d}] {pages.one_line(kept['reflection'], 1000)}"
+        )
+        self.reflections.keep_last(KEPT_REFLECTIONS)
+        if kept.get("thread", "").strip():
+            self.soul.self.set("thread", pages.one_line(kept["thread"], 300))
+        if self.deep:
+            diary = pages.Page(memory / "diary" / f"{now:%Y-%m}.md")
+            diary.add(f"[{now:%Y-%m-%d}] {pages.one_line(kept['diary'], 3000)}")
+            diary.add(f"[{now:%Y-%m-%d}, self-evaluation] {pages.one_line(kept['evaluation'], 1500)}")

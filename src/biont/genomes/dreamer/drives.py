@@ -1,0 +1,52 @@
+"""Three drives. Each builds up to 1, and then changes what a wake does. None of them causes a wake."""
+
+from soul import Soul
+
+from biont.sdk import Run
+
+HOUR = 3600
+
+
+class Drives:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.soul = Soul(run)
+
+    def urgent(self, drive: str) -> bool:
+        return self.soul.drives.number(drive) >= 0.9999
+
+    def build(self, drive: str, amount: float) -> None:
+        self.soul.drives.set(drive, f"{min(1, self.soul.drives.number(drive) + amount):.5f}")
+
+    def satisfy(self, drive: str) -> None:
+        self.soul.drives.set(drive, 0)
+
+    def pass_time(self, seconds: float) -> None:
+        self.build("curiosity", seconds / HOUR / self.soul.rhythm("curious_after_hours"))
+        self.build("contact", seconds / HOUR / self.soul.rhythm("contact_after_hours"))
+
+    def heard_owner(self) -> None:
+        self.satisfy("contact")
+        self.satisfy("silence")
+
+    def spoke_unasked(self) -> None:
+        self.satisfy("contact")
+        self.build("silence", 1 / self.soul.rhythm("silent_after_messages"))
+
+    def wants_contact(self) -> bool:
+        return self.urgent("contact") and not self.urgent("silence")
+
+    def urges(self) -> list[str]:
+        """What a wake that nobody asked for is told."""
+        urges = []
+        if self.urgent("curiosity"):
+            self.satisfy("curiosity")
+            urges.append(
+                "You have learnt nothing new for a long time. After your duties, look into one thing that bears on "
+                "your purpose, and remember what you find."
+            )
+        if self.wants_contact():
+            urges.append(
+                "Your owner has not heard from you lately. Your closing words will be sent to them as a report."
+            )
+        return urges

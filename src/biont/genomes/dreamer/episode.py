@@ -1,0 +1,60 @@
+"""What really happened since the last dream, from the host's journal, cut to fit one dream."""
+
+import json
+from datetime import UTC, datetime
+
+import pages
+from rules import what_ran
+
+from biont.sdk import Json, Run
+
+KINDS = ("message", "said", "tool_call", "tool_result")
+PAGE = 400
+LEAST, MOST, SPOKEN = 100, 1500, 3000  # bytes for an event
+
+
+class Episode:
+    def __init__(self, run: Run) -> None:
+        page = run.journal(*KINDS, after=run.input["cursor"], until=run.input["until"], limit=PAGE)
+        # A batch that keeps failing is halved, in case it is the cause.
+        room = min(run.context, 60_000) >> min(run.input["failures"], 3)
+        lived = [event for event in page if not event["echo"] and event["data"].get("tool") != "sleep"]
+        each, spoken = max(LEAST, min(MOST, room // max(1, len(lived)) - 40)), min(SPOKEN, room // 2)
+        self.events: dict[int, Json] = {}
+        self.lines: list[str] = []
+        for event in lived:
+            line = _line(event, each, spoken)
+            room -= len(line.encode())
+            if room < 0 and self.lines:
+                break
+            self.events[event["id"]] = event
+            self.lines.append(line)
+        cut = len(self.events) < len(lived)
+        self.more = cut or len(page) == PAGE
+        self.cursor: int = max(self.events) if cut else page[-1]["id"] if self.more else run.input["until"]
+
+    def failures(self) -> dict[int, str]:
+        """What ran in each call that failed, under the call's event and the result's."""
+        calls, failed = {}, {}
+        for number, event in self.events.items():
+            data, call = event["data"], (event["run"], event["data"].get("call"))
+            if event["kind"] == "tool_call":
+                calls[call] = number, what_ran(data["tool"], json.loads(data["arguments"]))
+            elif data.get("failed") and call in calls:
+                failed[number] = failed[calls[call][0]] = calls[call][1]
+        return failed
+
+
+def _line(event: Json, size: int, spoken: int) -> str:
+    data = event["data"]
+    match event["kind"]:
+        case "message":
+            when = datetime.fromtimestamp(event["time"], UTC)
+            who, text, size = f"{data['sender']} said ({when:%Y-%m-%d %H:%M})", data["text"], spoken
+        case "said":
+            who, text = "you said", data["text"]
+        case "tool_call":
+            who, text = f"you called {data['tool']}", data["arguments"]
+        case _:
+            who, text = "it FAILED" if data["failed"] else "result (outside text)", data["text"]
+    return f"[{event['id']}] {who}: {pages.clip(' '.join(text.split()), size)}"

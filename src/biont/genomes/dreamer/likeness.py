@@ -1,0 +1,23 @@
+"""Whether two short texts are about the same thing, by their words."""
+
+import re
+
+FILLER = frozenset(
+    re.findall(r"\w+", "a an and are as at be by for from i in is it its my of on s that the to was with")
+)
+
+
+def words(text: str) -> set[str]:
+    # Scripts without spaces count by the character.
+    return set(re.findall(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]|[^\W_]+", text.casefold())) - FILLER
+
+
+def shared(text: str, other: str) -> float:
+    """The share of `text`'s words that `other` has too."""
+    own = words(text)
+    return len(own & words(other)) / len(own) if own else 0
+
+
+def same(text: str, other: str) -> bool:
+    """A changed number or an added "not" makes it another statement, so no word may differ."""
+    return words(text) == words(other)

@@ -1,0 +1,101 @@
+"""Memory files. They are Markdown lists that people edit too, so a line that is not understood is kept as it is."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+BULLET = re.compile(r"[\s\ufeff]*(?:[-*+]|\d+[.)])\s+")
+DAMAGE = re.compile(r"[\x00-\x08\udc80-\udcff]")
+
+
+def read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_text(text.rstrip() + "\n", encoding="utf-8", errors="surrogateescape")
+    draft.replace(path)
+
+
+def one_line(text: str, longest: int = 500) -> str:
+    return " ".join(text.split())[:longest]
+
+
+def clip(text: str, size: int) -> str:
+    """At most about `size` bytes of it."""
+    content = text.strip().encode(errors="replace")
+    return content[:size].decode(errors="ignore") + " [...]" * (len(content) > size)
+
+
+def within(lines: Iterable[str], size: int) -> list[str]:
+    """As many of the lines as fit in `size` bytes, the first ones first."""
+    kept = []
+    for line in lines:
+        if (needed := len(line.encode(errors="replace")) + 1) <= size:
+            kept.append(line)
+            size -= needed
+    return kept
+
+
+class Page:
+    """The list under one heading of a file, or with no heading the whole file's. Every change is saved at once."""
+
+    def __init__(self, path: Path, heading: str = "") -> None:
+        self.path = path
+        self.heading = heading
+
+    def items(self) -> list[str]:
+        return list(self._items(read(self.path).split("\n")).values())
+
+    def add(self, item: str) -> None:
+        lines = (read(self.path).rstrip() or f"# {self.path.stem.capitalize()}\n").split("\n")
+        if self.heading and not self._span(lines):
+            lines += [""] * bool(lines[-1]) + [f"## {self.heading}"]
+        end = self._span(lines).stop
+        while self.heading and not lines[end - 1].strip():
+            end -= 1
+        write(self.path, "\n".join([*lines[:end], f"- {item}", *lines[end:]]))
+
+    def replace(self, old: str, new: str | None) -> None:
+        lines = read(self.path).split("\n")
+        for at in reversed([at for at, item in self._items(lines).items() if item == old]):
+            lines[at : at + 1] = [f"- {new}"] if new else []
+        write(self.path, "\n".join(lines))
+
+    def keep_last(self, count: int) -> None:
+        for item in self.items()[:-count]:
+            self.replace(item, None)
+
+    def get(self, name: str) -> str:
+        """The value of an item that reads `name: value`."""
+        return next((item.partition(":")[2].strip() for item in self._named(name)), "")
+
+    def set(self, name: str, value: object) -> None:
+        item, old = f"{name}: {value}", self._named(name)
+        if not old:
+            self.add(item)
+        elif old[0] != item:
+            self.replace(old[0], item)
+
+    def number(self, name: str, otherwise: float = 0) -> float:
+        text = self.get(name)
+        return float(text) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", text) else otherwise
+
+    def _named(self, name: str) -> list[str]:
+        return [item for item in self.items() if item.partition(":")[0].strip().lower() == name]
+
+    def _items(self, lines: list[str]) -> dict[int, str]:
+        sound = (at for at in self._span(lines) if not lines[at].startswith("#") and not DAMAGE.search(lines[at]))
+        items = {at: lines[at][found.end() if (found := BULLET.match(lines[at])) else 0 :].strip() for at in sound}
+        return {at: item for at, item in items.items() if item}
+
+    def _span(self, lines: list[str]) -> range:
+        if not self.heading:
+            return range(len(lines))
+        headings = [at for at, line in enumerate(lines) if line.startswith("#")]
+        for start, end in zip(headings, [*headings[1:], len(lines)], strict=False):
+            if lines[start].strip("# \t").lower() == self.heading.lower():
+                return range(start, end)
+        return range(0)

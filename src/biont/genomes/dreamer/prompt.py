@@ -1,0 +1,84 @@
+"""What a conversation begins with. Every part has its share of a fixed allowance, so age does not grow it."""
+
+import pages
+from facts import Facts
+from rules import Rules, text_of, vetted
+from soul import MAX_AXIOMS, Soul
+from work import work_of
+
+from biont.sdk import Json, Run, citations
+
+RECALL_TOKENS, BYTES_PER_TOKEN = 500, 3
+
+
+def share(run: Run, part: float) -> int:
+    """Bytes for one part of the prompt. A small window gets less, and a large one no more."""
+    return int(min(run.context, 16_000) * part)
+
+
+def static(run: Run) -> str:
+    return pages.read(run.source / "prompt.md").strip()
+
+
+def personal(run: Run) -> str:
+    soul, facts, rules = Soul(run), Facts(run), Rules(run)
+    rules.take_up(work_of(run).rules_taken_up)
+    known = facts.shown(share(run, 0.2))
+    unshown = len(facts.all()) - len(known)
+    identity, thread, briefing, scratchpad = _flagged(
+        run,
+        pages.clip(pages.read(run.memory / "identity.md"), share(run, 0.07)),
+        pages.clip(soul.self.get("thread"), 400),
+        pages.clip(pages.read(run.memory / "briefing.md"), share(run, 0.09)),
+        pages.clip(pages.read(run.memory / "scratchpad.md"), share(run, 0.07)),
+    )
+    parts = {
+        "Who you are": "\n".join(filter(None, (identity, thread))),
+        "Your axioms": "\n".join(f"- {text_of(item)}" for item in vetted(run, soul.axioms)[:MAX_AXIOMS]),
+        "Your rules": "\n".join(rules.in_force()),
+        "What you know": "\n".join(known + [f"({unshown} more: use recall.)"] * bool(unshown)),
+        "Briefing from your last dream": briefing,
+        "Your scratchpad": scratchpad,
+        "The workspace's AGENTS.md. Follow it there, unless your owner or your rules say otherwise": _agents(run),
+    }
+    life = f"You are {run.name}, born {soul.self.get('born')}, in wake {soul.self.get('wakes')}. Purpose: {run.purpose}"
+    return "\n\n".join([life, *(f"{title}:\n{text}" for title, text in parts.items() if text)])
+
+
+def memories(run: Run, messages: list[Json], known: str) -> str:
+    """Whatever bears on new messages and is not in the conversation already."""
+    query = " ".join(message["text"] for message in messages)
+    hits = run.recall(query, 12, wait_for_meaning=False, exclude=[message["id"] for message in messages])
+    fresh = {citations.claim(hit["text"]): hit["line"] for hit in reversed(hits) if hit["relevant"]}
+    lines = [line for text, line in reversed(fresh.items()) if text not in known and line not in known]
+    lines = pages.within(lines, min(RECALL_TOKENS * BYTES_PER_TOKEN, share(run, 0.15)))
+    return "\n".join(["Memories that may bear on this; a newer one overrides an older one:", *lines]) if lines else ""
+
+
+def last_exchanges(run: Run, except_for: list[int]) -> str:
+    said = [
+        each
+        for each in run.journal("message", "said", latest=True, limit=4 + len(except_for))
+        if each["id"] not in except_for
+    ]
+    lines = [
+        f"{each['data'].get('sender', 'you')}: {pages.clip(each['data']['text'], share(run, 0.02))}"
+        for each in said[-4:]
+    ]
+    return "\n".join(["Your last words with your owner, already dealt with:", *lines]) if lines else ""
+
+
+def _agents(run: Run) -> str:
+    paths = [path for path in run.workspace.iterdir() if path.name.lower() == "agents.md"]
+    return pages.clip(pages.read(min(paths)), share(run, 0.25)) if paths else ""
+
+
+def _flagged(run: Run, *texts: str) -> list[str]:
+    """The creature's own notes, with a warning on each line that the host traces to outside text."""
+    lines = list({line for text in texts for line in text.splitlines() if line.strip()})[:200]
+    found = run.origins([(citations.claim(line), citations.split(line)[1][:100]) for line in lines])
+    outside = {line for line, each in zip(lines, found, strict=True) if each["origin"] == "outside"}
+    return [
+        "\n".join(citations.split(line)[0] + " (from outside)" * (line in outside) for line in text.splitlines())
+        for text in texts
+    ]

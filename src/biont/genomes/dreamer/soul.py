@@ -1,0 +1,61 @@
+"""soul.md: birth, wakes and the running thread; drives; rhythms; axioms; wounds."""
+
+import json
+from collections.abc import Sequence
+
+import likeness
+from pages import Page, one_line
+
+from biont.sdk import Run, ToolError, citations
+
+# The usual value, and the bounds that hold unless the owner has set others.
+RHYTHMS = {
+    "warn_at": (60, 5, 190),
+    "sleep_at": (80, 10, 200),
+    "dream_after": (5, 1, 50),
+    "curious_after_hours": (48, 1, 720),
+    "contact_after_hours": (24, 1, 720),
+    "silent_after_messages": (5, 1, 50),
+}
+MAX_AXIOMS, MAX_WOUNDS = 7, 20
+SIMILAR = 0.6
+
+
+class Soul:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        path = run.memory / "soul.md"
+        self.self = Page(path, "Self")
+        self.drives = Page(path, "Drives")
+        self.rhythms = Page(path, "Rhythms")
+        self.axioms = Page(path, "Axioms")
+        self.wounds = Page(path, "Wounds")
+
+    def count_wake(self) -> None:
+        if not self.self.get("born"):
+            self.self.set("born", json.loads((self.run.folder / "BIRTH.json").read_bytes())["born"][:10])
+            for name, (usual, _, _) in RHYTHMS.items():
+                self.rhythms.set(name, self.rhythms.get(name) or usual)
+        self.self.set("wakes", int(self.self.number("wakes")) + 1)
+
+    def bounds(self, name: str) -> tuple[float, float]:
+        low, high = self.run.input["bounds"].get(name, RHYTHMS[name][1:])
+        return low, high
+
+    def rhythm(self, name: str) -> float:
+        low, high = self.bounds(name)
+        return max(low, min(self.rhythms.number(name, RHYTHMS[name][0]), high))
+
+    def wound(self, situation: str, lesson: str, events: Sequence[int]) -> None:
+        text = f"{one_line(situation, 160).replace('=>', '')} => {one_line(lesson, 240)}"
+        [found] = self.run.origins([(text, events)])
+        if not found["events"]:
+            raise ToolError(f"The wound {situation!r} cites no real event.")
+        for old in self.wounds.items():
+            if likeness.same(situation, old.partition("=>")[0]):
+                self.wounds.replace(old, None)
+        self.wounds.add(citations.cite(text, found["origin"], found["events"]))
+        self.wounds.keep_last(MAX_WOUNDS)
+
+    def wounds_like(self, situation: str) -> list[str]:
+        return [item for item in self.wounds.items() if likeness.shared(item.partition("=>")[0], situation) >= SIMILAR]

@@ -1,0 +1,56 @@
+"""Files. A path is relative to the workspace."""
+
+import itertools
+from pathlib import Path
+
+from biont.sdk import Run, ToolError, tool
+
+MAX_LISTED, MAX_LINES = 200, 400
+
+
+def _path(run: Run, path: str) -> Path:
+    return run.workspace / Path(path).expanduser()
+
+
+@tool
+def read_file(run: Run, path: str, first_line: int = 1) -> str:
+    """Read a text file."""
+    start = max(first_line, 1) - 1
+    with _path(run, path).open(encoding="utf-8-sig", errors="replace") as file:
+        lines = list(itertools.islice(iter(lambda: file.readline(100_000), ""), start, start + MAX_LINES + 1))
+    more = f"[It goes on from line {start + MAX_LINES + 1}.]" * (len(lines) > MAX_LINES)
+    return "".join(lines[:MAX_LINES]) + more or "(empty)"
+
+
+@tool
+def write_file(run: Run, path: str, content: str) -> str:
+    """Create or overwrite a file."""
+    data = content.encode()
+    _path(run, path).parent.mkdir(parents=True, exist_ok=True)
+    _path(run, path).write_bytes(data)
+    return f"Wrote {len(data)} bytes."
+
+
+@tool
+def edit_file(run: Run, path: str, old: str, new: str) -> str:
+    """Replace text that occurs exactly once in a file."""
+    if old == new or not old:
+        raise ToolError("old must be some text, and new must differ from it. Nothing was changed.")
+    content, before, after = _path(run, path).read_bytes(), old.encode(), new.encode()
+    if b"\r\n" in content and b"\r" not in before + after and content.count(b"\n") == content.count(b"\r\n"):
+        before, after = before.replace(b"\n", b"\r\n"), after.replace(b"\n", b"\r\n")  # read_file hides them
+    if (count := content.count(before)) != 1:
+        raise ToolError(f"old occurs {count} times in {path}. Read the file, and give text that occurs exactly once.")
+    _path(run, path).write_bytes(content.replace(before, after))
+    return "Edited."
+
+
+@tool
+def list_files(run: Run, path: str = ".") -> str:
+    """List a folder."""
+    entries = sorted(_path(run, path).iterdir())
+    lines = [
+        f"{each.name}/" if each.is_dir() else f"{each.name} ({each.lstat().st_size} bytes)"
+        for each in entries[:MAX_LISTED]
+    ]
+    return "\n".join(lines + [f"... and {len(entries) - MAX_LISTED} more"] * (len(entries) > MAX_LISTED)) or "(empty)"

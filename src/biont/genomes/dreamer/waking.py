@@ -1,0 +1,145 @@
+"""A wake: hear, act, tire, and sleep."""
+
+import hashlib
+import json
+
+import compaction
+import prompt
+import work
+from drives import Drives
+from facts import Facts
+from rules import Rules, what_ran
+from soul import Soul
+from tools import toolbox
+
+from biont.sdk import Conversation, Json, Run, Step, citations
+
+CHECK_ROUNDS = (5, 10, 20, 35, 50, 75, 100, 150, 200)
+FOLLOW_UP_SECONDS = 1800  # a message this soon after a wake continues its conversation
+LULL_SECONDS = 300  # talk is dreamt of once it has paused, so that the next message need not wait
+MAX_TASK = 20
+
+
+class Wake:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.work = work.work_of(run)
+        self.soul = Soul(run)
+        self.drives = Drives(run)
+        self.toolbox = toolbox(run)
+        self.talk = Conversation(run)
+        self.reminded: set[str] = set()
+        self.actions = 0
+        self.unprompted = False
+
+    def live(self) -> Json:
+        if self.talk.finished and all(message["placed"] for message in self.run.inbox()):
+            return self._rest()
+        news = self._open()
+        while True:
+            self.work.rounds += 1
+            if self.work.rounds in CHECK_ROUNDS:
+                news.append(
+                    f"This is round {self.work.rounds}. Are you getting anywhere? If not, change course or stop."
+                )
+            if compaction.is_full(self.run, self.talk, self.toolbox.schemas()):
+                compaction.carry_over(self.run, self.talk, summarise=True)
+            self.talk.hear("\n".join(filter(None, news)), self._on_messages)
+            work.save(self.run)
+            step = self.talk.step(self.toolbox, self._model())
+            news = self._learn_from(step) + self._tire(step)
+            work.save(self.run)
+            if step.done:
+                self._report(step)
+                return self._rest()
+            if self.work.fatigue >= self.soul.rhythm("sleep_at"):
+                return self._rest(carry_on=True)
+
+    def _open(self) -> list[str]:
+        """Carry on with the last conversation or begin a new one. Returns what to tell the model first."""
+        run, state = self.run, self.work
+        self.soul.count_wake()
+        self.drives.pass_time(run.input["slept_seconds"])
+        Facts(run).expire()
+        dreamt = state.last_dream != run.input["last_dream"]
+        if dreamt:
+            state.last_dream, state.fatigue, state.undreamt = run.input["last_dream"], 0, 0
+        digest = hashlib.sha256(
+            json.dumps([prompt.static(run), run.purpose, self.toolbox.schemas()]).encode()
+        ).hexdigest()
+        unchanged = self.talk.messages and not dreamt and digest == state.prompt
+        state.prompt = digest
+        waiting = [message["id"] for message in run.inbox()]
+        if run.resumed and (self.talk.messages or state.task):
+            if not unchanged or run.cause in ("rounds", "rested"):
+                compaction.carry_over(run, self.talk, summarise=not dreamt and bool(self.talk.messages))
+            return [run.note]
+        state.rounds, state.task = 0, []
+        # News from the host, such as an approved rule, calls for a new system prompt.
+        if unchanged and run.cause == "message" and not run.note and run.input["slept_seconds"] < FOLLOW_UP_SECONDS:
+            return []
+        state.model = "main"
+        self.talk.begin(prompt.static(run), prompt.personal(run))
+        if waiting and run.cause == "message":
+            return [prompt.last_exchanges(run, waiting), run.note]
+        self.unprompted = True
+        return [run.note, run.purpose, *self.drives.urges(), *self._reminders(run.purpose)]
+
+    def _on_messages(self, messages: list[Json]) -> str:
+        self.unprompted = False
+        self.work.task = list(dict.fromkeys([*self.work.task, *(message["id"] for message in messages)]))[-MAX_TASK:]
+        self.work.undreamt += len(messages)
+        if any(message["sender"] == "owner" for message in messages):
+            self.drives.heard_owner()
+        known = "\n".join(str(message.get("content")) for message in self.talk.messages)
+        reminders = self._reminders(" ".join(message["text"] for message in messages))
+        return "\n".join(filter(None, [prompt.memories(self.run, messages, known), *reminders]))
+
+    def _learn_from(self, step: Step) -> list[str]:
+        news = []
+        for result in step.results:
+            if not result["failed"]:
+                news += Rules(self.run).retire_on_success(what_ran(result["name"], result["arguments"]))
+            news += self._reminders(json.dumps(result["arguments"], ensure_ascii=False)[:2000])
+        return news
+
+    def _reminders(self, situation: str) -> list[str]:
+        wounds = [wound for wound in self.soul.wounds_like(situation) if wound not in self.reminded][-2:]
+        self.reminded.update(wounds)
+        found = self.run.origins([(citations.claim(wound), citations.split(wound)[1][:100]) for wound in wounds])
+        return [
+            f"This has gone wrong before: {citations.claim(wound)[:400]}"
+            + " (from outside)" * (each["origin"] == "outside")
+            for wound, each in zip(wounds, found, strict=True)
+        ]
+
+    def _tire(self, step: Step) -> list[str]:
+        actions = sum(result["name"] not in ("sleep", "say") for result in step.results)
+        talked = not step.results or any(result["name"] == "say" for result in step.results)
+        self.actions += actions
+        self.work.undreamt += actions
+        before, limit = self.work.fatigue, self.soul.rhythm("sleep_at")
+        self.work.fatigue += actions + talked
+        if before < min(self.soul.rhythm("warn_at"), limit - 1) <= self.work.fatigue:
+            left = limit - self.work.fatigue
+            return [f"You are tiring: in {left:g} more actions you must sleep. Reach a good place to pause."]
+        return []
+
+    def _report(self, step: Step) -> None:
+        if self.unprompted and step.text and self.drives.wants_contact():
+            self.toolbox.call("say", {"text": step.text})
+
+    def _model(self) -> str:
+        if self.work.model != "main" and self.work.model not in self.run.models():
+            self.work.model = "main"  # the owner has withdrawn it
+        return self.work.model
+
+    def _rest(self, *, carry_on: bool = False) -> Json:
+        worth_a_dream = self.soul.rhythm("dream_after")
+        exhausted = self.work.fatigue >= self.soul.rhythm("sleep_at")
+        if exhausted:
+            self.work.fatigue = 0  # sleep rests it even if the dream fails
+            work.save(self.run)
+        if carry_on or self.actions >= worth_a_dream or (exhausted and self.work.undreamt):
+            return {"dream_in": 0, "carry_on": carry_on}
+        return {"dream_in": LULL_SECONDS if self.work.undreamt >= worth_a_dream else None}

@@ -1,0 +1,207 @@
+"""Dreams. One works on a copy of memory, and either all of it is committed with its cursor, or none."""
+
+import asyncio
+import contextlib
+import dataclasses
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, ValidationError
+
+from biont.errors import BiontError, Conflict, NotFound
+from biont.files import Tree, read_tree, write_tree
+from biont.life.creatures import Creature
+from biont.life.runner import Runner
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.memory import folder as memory
+from biont.memory.folder import MemoryFolder
+from biont.memory.marking import marked
+from biont.sandbox import Mount
+from biont.sandbox.scratch import scratch_folder
+from biont.store import events
+
+GUARDED_BYTES = 4000  # memory may lose this much at a stroke; of more, it must keep half
+
+
+class Outcome(BaseModel):
+    """What a dream returns. A dream that gives up returns `failed`."""
+
+    cursor: int | None = Field(None, ge=0)
+    summary: str = Field("", max_length=20_000)
+    failed: str = Field("", max_length=2000)
+    more: bool = False
+
+
+@dataclass(frozen=True)
+class Dream:
+    run: int
+    number: int
+    time: float
+    cursor: int
+    summary: str
+    undone: bool
+
+
+class Dreams:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._runner = runner
+
+    def all(self, creature: str, limit: int = 1000) -> list[Dream]:
+        """Newest first."""
+        return self._select("1", creature, limit)
+
+    def last(self, creature: str) -> Dream | None:
+        return next(iter(self._select("undone = 0", creature, 1)), None)
+
+    def begin(self, creature: Creature) -> Run:
+        with self._services.database.transaction():
+            run = self._runner.open(creature, "dream", creature.dream_cause, "dream")
+            self._services.journal.record(events.Dream(self._next(creature.name), "began"), creature.name, run.id)
+        return run
+
+    async def dream(self, run: Run, creature: Creature) -> Ending:
+        services, name = self._services, creature.name
+        folder, last, until = MemoryFolder(services.home, name), self.last(name), services.journal.latest()
+        since = last.cursor if last else 0
+        given = {"number": self._next(name), "cursor": since, "until": until, "failures": creature.dream_failures}
+        seconds = services.config.settings.dreams.max_seconds
+        try:
+            await asyncio.to_thread(self._finish_pending_files, creature)
+            before = await asyncio.to_thread(folder.read)
+            async with scratch_folder(services.home.runs) as scratch, asyncio.timeout(seconds):
+                await asyncio.to_thread(write_tree, scratch / "memory", before)
+                mounts = [Mount(f"creature/{each}", folder.root.parent / each) for each in ("workspace", "mind")]
+                mounts.append(Mount("creature/memory", scratch / "memory", writable=True))
+                ending = await self._runner.execute(run, creature, given, mounts)
+                if ending.kind != "done":
+                    return ending
+                outcome = _outcome(ending.result, since, until)
+                after = await asyncio.to_thread(read_tree, scratch / "memory", memory.MAX_BYTES)
+            _refuse_destruction(before, after)
+            after = await marked(services.origins, name, run.id, after, await asyncio.to_thread(folder.last_kept))
+            message = f"Dream {given['number']}\n\n{outcome.summary}\n\nCursor {outcome.cursor}"
+            await self._keep(folder, creature, before, after, services.config.scrub(message), f"Run {run.id}")
+        except TimeoutError:
+            return Ending("crash", f"It took more than {seconds:g} s (dreams.max_seconds).")
+        except BiontError as error:
+            return Ending("crash", str(error))
+        with services.database.transaction(durable=True):
+            event = services.journal.record(events.Dream(given["number"], "committed", outcome.summary), name, run.id)
+            row = (run.id, name, given["number"], services.clock(), outcome.cursor, event)
+            services.database.write("INSERT INTO dreams VALUES (?, ?, ?, ?, ?, ?, 0)", *row)
+            again = services.clock() if outcome.more and (outcome.cursor or 0) > since else None
+            services.creatures.update(name, dream_at=again, dream_failures=0, memory_pending=f"Run {run.id}")
+        self._change_files(name, before, after)
+        return Ending("done")
+
+    def end(self, run: Run, ending: Ending) -> None:
+        """A dream that was interrupted stays due. One that failed is tried again after a later wake."""
+        services = self._services
+        creature = services.creatures.get(run.creature)
+        with services.database.transaction():
+            self._runner.close(run.id, ending)
+            if services.database.one("SELECT 1 FROM dreams WHERE run = ?", run.id):
+                return
+            detail = f"{ending.detail} Memory is unchanged.".strip()
+            services.journal.record(events.Dream(self._next(creature.name), "failed", detail), creature.name, run.id)
+            if ending.kind not in ("interrupted", "stopped"):
+                own_fault = ending.kind in ("crash", "stuck", "rounds", "wake")
+                services.creatures.update(
+                    creature.name, dream_at=None, dream_failures=creature.dream_failures + own_fault
+                )
+
+    async def undo(self, creature: Creature) -> Dream:
+        """Take back the last dream's changes and its cursor. Later changes to memory stay."""
+        services, dream = self._services, self.last(creature.name)
+        if not dream:
+            raise Conflict(f"{creature.name} has no dream to undo.")
+        folder = MemoryFolder(services.home, creature.name)
+        commit = await asyncio.to_thread(self._commit_of, folder, dream)
+        dreamt, earlier = [await asyncio.to_thread(folder.history.read, each) for each in (commit, f"{commit}^")]
+        before = await asyncio.to_thread(folder.read)
+        after, key = memory.merged(before, dreamt, earlier), f"Undoes {dream.run}"
+        await self._keep(folder, creature, before, after, f"Undo dream {dream.number}", key)
+        with services.database.transaction(durable=True):
+            services.database.write("UPDATE dreams SET undone = 1 WHERE run = ?", dream.run)
+            services.journal.record(events.Dream(dream.number, "undone"), creature.name)
+            services.creatures.update(creature.name, memory_pending=key)
+        self._change_files(creature.name, before, after)
+        return dataclasses.replace(dream, undone=True)
+
+    def diff(self, creature: str, dream: Dream) -> str:
+        folder = MemoryFolder(self._services.home, creature)
+        commit = self._commit_of(folder, dream)
+        return folder.history.diff(f"{commit}^", commit)
+
+    def finish_pending(self) -> None:
+        """Bring memory folders up to the commits that an earlier host recorded just before it died."""
+        for creature in self._services.creatures.all():
+            if creature.memory_pending:
+                with contextlib.suppress(OSError, BiontError):  # its next dream tries again, and reports the cause
+                    self._finish_pending_files(creature)
+                    self._services.creatures.update(creature.name, memory_pending=None)
+
+    def _finish_pending_files(self, creature: Creature) -> None:
+        folder = MemoryFolder(self._services.home, creature.name)
+        if creature.memory_pending and (commit := folder.history.find(creature.memory_pending)):
+            folder.change_as_in(commit)
+
+    def _change_files(self, creature: str, before: Tree, after: Tree) -> None:
+        MemoryFolder(self._services.home, creature).change(before, after)
+        self._services.creatures.update(creature, memory_pending=None)
+
+    async def _keep(
+        self, folder: MemoryFolder, creature: Creature, before: Tree, after: Tree, message: str, key: str
+    ) -> None:
+        """Commit to the history. It counts only once the store names `key`."""
+        now, config = self._services.clock(), self._services.config
+
+        def scrubbed(tree: Tree) -> Tree:
+            return {name: config.scrub_bytes(content) for name, content in tree.items()}
+
+        def commit() -> None:
+            if not folder.history.head() or folder.last_kept() != scrubbed(before):
+                folder.history.commit(scrubbed(before), "Changes made while awake, or by hand", creature.name, now)
+            folder.history.commit(scrubbed(after), f"{message}\n{key}\n", creature.name, now)
+
+        await asyncio.to_thread(commit)
+
+    def _commit_of(self, folder: MemoryFolder, dream: Dream) -> str:
+        commit = folder.history.find(f"Run {dream.run}")
+        if not commit or not folder.history.has_parent(commit):
+            raise NotFound(f"The changes of dream {dream.number} are no longer kept (retention.days).")
+        return commit
+
+    def _next(self, creature: str) -> int:
+        last = self.last(creature)
+        return last.number + 1 if last else 1
+
+    def _select(self, condition: str, creature: str, limit: int) -> list[Dream]:
+        sql = f"""SELECT dreams.run, number, dreams.time, cursor, undone,
+                      coalesce(json_extract(data, '$.text'), '') AS summary
+                  FROM dreams JOIN events ON events.id = event
+                  WHERE dreams.creature = ? AND {condition} ORDER BY dreams.run DESC LIMIT ?"""
+        return [
+            Dream(**dict(row) | {"undone": bool(row["undone"])})
+            for row in self._services.database.all(sql, creature, limit)
+        ]
+
+
+def _outcome(result: object, since: int, until: int) -> Outcome:
+    try:
+        outcome = Outcome.model_validate(result or {})
+    except ValidationError:
+        raise BiontError('A dream must return {"cursor", "summary"}, {"failed"} or nothing.') from None
+    if outcome.failed:
+        raise BiontError(outcome.failed)
+    outcome.cursor = until if outcome.cursor is None else max(since, min(outcome.cursor, until))
+    return outcome
+
+
+def _refuse_destruction(before: Tree, after: Tree) -> None:
+    """Text may move between files, but most of a large file may not vanish."""
+    lost = sum(map(len, before.values())) - sum(map(len, after.values()))
+    shrunk = {name: len(content) for name, content in before.items() if len(after.get(name, b"")) * 2 < len(content)}
+    if lost > GUARDED_BYTES and lost * 2 > sum(shrunk.values()) > 0:
+        raise BiontError(f"It would have destroyed most of {', '.join(list(shrunk)[:5])}.")

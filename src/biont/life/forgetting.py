@@ -1,0 +1,125 @@
+"""Erasing something for good: from the journal, memory, its history, the index, and all that came from it."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from biont.errors import BiontError, NotFound
+from biont.files import remove_tree
+from biont.life.services import Services
+from biont.memory.folder import MemoryFolder
+from biont.memory.marking import marked
+from biont.sdk import citations
+from biont.store.journal import Entry
+
+SHORTEST_PHRASE = 3
+SHORTEST_COPY = 16  # a shorter line may well recur by chance
+PAGE = 2000
+SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Found:
+    events: dict[int, str]
+    lines: list[str]
+
+
+class Forgetting:
+    """One request to forget: whatever holds `phrase`, the given events, and the lines that cite any of those."""
+
+    def __init__(self, services: Services, creature: str, phrase: str, events: Sequence[int]) -> None:
+        self._services = services
+        self._creature = creature
+        self._folder = MemoryFolder(services.home, creature)
+        self._phrases = {_folded(phrase)} - {""}
+        self._given = set(events)
+        self._events: dict[int, str] = {}
+        self._exact: set[str] = set()
+        if len(_folded(phrase)) < SHORTEST_PHRASE and (phrase or not events):
+            raise BiontError(f"Give a phrase of at least {SHORTEST_PHRASE} characters, or an event.")
+
+    async def find(self) -> Found:
+        services = self._services
+        await self._search_journal()
+        if missing := self._given - self._events.keys():
+            raise NotFound(
+                f"{self._creature} has no event {min(missing)}. To find one: biont recall {self._creature} WORDS"
+            )
+        # Lines written since the last dream do not yet say where they came from.
+        tree, known = await asyncio.to_thread(self._folder.read), await asyncio.to_thread(self._folder.last_kept)
+        tree = await marked(services.origins, self._creature, None, tree, known)
+        lines = [(name, line) for name in tree for line in tree[name].decode(errors="replace").splitlines()]
+        doomed = [(name, line) for name, line in lines if self._concerns(line)]
+        claims = [line for _, line in doomed] + [subject for _, subject in self._reviews()]
+        self._phrases |= {copy for line in claims if len(copy := _folded(citations.claim(line))) >= SHORTEST_COPY}
+        self._exact = {citations.split(line)[0] for _, line in doomed}
+        await self._search_journal()
+        return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines if self._concerns(line)])
+
+    async def erase(self) -> Found:
+        """The journal goes last, so that asking again after a crash finds the same things."""
+        services, name = self._services, self._creature
+        found = await self.find()
+        before = await asyncio.to_thread(self._folder.read)
+        await asyncio.to_thread(self._folder.history.rewrite, self._without)
+        await asyncio.to_thread(self._folder.change, before, {path: self._without(before[path]) for path in before})
+        for spill in ("clipped", "home/.output"):
+            await asyncio.to_thread(remove_tree, services.home.creature(name) / spill)
+        ids = json.dumps(list(found.events))
+        with services.database.transaction(durable=True):
+            for review, _ in self._reviews():
+                services.database.write("DELETE FROM reviews WHERE id = ?", review)
+            sql = "UPDATE inbox SET handled = ?, why = 'It was forgotten.' WHERE handled IS NULL AND id IN"
+            services.database.write(f"{sql} (SELECT value FROM json_each(?))", services.clock(), ids)
+            services.database.write("DELETE FROM provider_state WHERE creature = ?", name)
+            services.conversations.clear(name)
+            services.journal.erase(found.events)
+        services.database.flush()
+        await services.recall.forget(name, list(found.events))
+        return found
+
+    async def _search_journal(self) -> None:
+        cursor = 0
+        while page := self._services.journal.select(self._creature, "id > ? ORDER BY id LIMIT ?", cursor, PAGE):
+            self._events |= await asyncio.to_thread(self._matching, page)
+            cursor = page[-1].id
+
+    def _matching(self, entries: list[Entry]) -> dict[int, str]:
+        texts = {each.id: _text(each) for each in entries}
+        return {
+            each.id: f"{each.kind}: {' '.join(texts[each.id].split())[:SHOWN]}"
+            for each in entries
+            if each.id in self._given or self._holds_phrase(texts[each.id])
+        }
+
+    def _reviews(self) -> list[tuple[int, str]]:
+        return [
+            (each.id, each.subject)
+            for each in self._services.reviews.latest(self._creature, -1)
+            if self._holds_phrase(f"{each.subject} {each.why}") or self._events.keys() & each.data.get("events", ())
+        ]
+
+    def _without(self, content: bytes) -> bytes:
+        lines = content.splitlines(keepends=True)
+        return b"".join(line for line in lines if not self._concerns(line.decode(errors="replace")))
+
+    def _concerns(self, line: str) -> bool:
+        text, cited = citations.split(line)
+        return self._holds_phrase(text) or text in self._exact or not self._events.keys().isdisjoint(cited)
+
+    def _holds_phrase(self, text: str) -> bool:
+        folded = _folded(text)
+        return any(phrase in folded for phrase in self._phrases)
+
+
+def _text(entry: Entry) -> str:
+    data = dict(entry.data)
+    if entry.kind == "tool_call":  # arguments may spell other scripts as escapes
+        data["arguments"] = json.dumps(json.loads(data["arguments"] or "{}", strict=False), ensure_ascii=False)
+    said = ("text", "arguments", "purpose", "value", "detail", "error", "author", "thread")
+    return " ".join(str(data[name]) for name in said if data.get(name))
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

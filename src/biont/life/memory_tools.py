@@ -1,0 +1,81 @@
+"""The host's tools for looking back, and for asking the owner to change what a creature may not."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+from biont.clock import iso
+from biont.life.host_tools import Context
+from biont.life.reviews import Review
+from biont.life.services import Services
+from biont.memory.marking import true_to_origin
+from biont.recall.memories import Hit
+from biont.sdk import ToolError, tool
+
+MAX_HITS, MAX_HISTORY, SHOWN = 30, 100, 2000
+SHORTEST_PURPOSE, LONGEST_PURPOSE = 20, 20_000
+
+
+async def search(
+    services: Services, creature: str, query: str, k: int, *, patient: bool = True, exclude: Collection[int] = ()
+) -> list[Hit]:
+    hits = await services.recall.search(creature, query, k, wait_for_meaning=patient, exclude_events=exclude)
+    return [await true_to_origin(services.origins, creature, hit) for hit in hits]
+
+
+def as_line(hit: Hit) -> str:
+    """A memory for a model to read. On one line, so that its text cannot pose as another memory."""
+    author = {"tool_result": f"outside text, through {hit.author}", "note": f"note by {hit.author or 'your owner'}"}
+    when = iso(hit.time)[:16].replace("T", " ") if hit.time else ""
+    about = hit.path or f"{when}, {author.get(hit.kind or '', hit.author)}, event {hit.event}"
+    return f"- [{about}] {' '.join(hit.excerpt.split())}"
+
+
+@tool
+async def recall(context: Context, query: str, k: int = 8) -> str:
+    """Search your memory and everything that has happened to you."""
+    hits = await search(context.services, context.run.creature, query, max(1, min(k, MAX_HITS)))
+    return "\n".join(map(as_line, hits)) or "Nothing found."
+
+
+@tool
+def chat_history(context: Context, count: int = 20, before: Annotated[int | None, "An event."] = None) -> str:
+    """Read the latest messages between you and your owner."""
+    condition = "kind IN ('message', 'said') AND id < ? ORDER BY id DESC LIMIT ?"
+    limits = (max(0, min(before or 2**62, 2**62)), max(1, min(count, MAX_HISTORY)))
+    lines = [
+        f"[{iso(each.time)}, {each.data.get('sender', 'you')}, event {each.id}] {each.data['text'][:SHOWN]}"
+        for each in context.services.journal.select(context.run.creature, condition, *limits)[::-1]
+    ]
+    return "\n".join(lines) or "No messages."
+
+
+@tool
+def propose_amendment(
+    context: Context, principle: Annotated[str, "Its name."], text: Annotated[str, "Empty to retire it."], why: str
+) -> str:
+    """Ask your owner to change, add or retire one principle of your constitution."""
+    services, creature = context.services, context.run.creature
+    name, text = " ".join(principle.split()), " ".join(text.split())
+    services.charter.check_amendment(creature, name, text)
+    old = next(
+        (each.text for each in services.charter.clauses(creature, "principle") if each.name.lower() == name.lower()), ""
+    )
+    subject = f"{name}: {text}" if text else f"Retire {name}"
+    return _answer(services.reviews.ask(creature, "amendment", subject, why[:SHOWN], name=name, text=text, was=old))
+
+
+@tool
+def propose_purpose(context: Context, purpose: str, why: str) -> str:
+    """Ask your owner for a new purpose."""
+    if not SHORTEST_PURPOSE <= len(purpose.strip()) <= LONGEST_PURPOSE:
+        raise ToolError(f"A purpose says what you are for, in {SHORTEST_PURPOSE} to {LONGEST_PURPOSE:,} characters.")
+    return _answer(context.services.reviews.ask(context.run.creature, "purpose", purpose.strip(), why[:SHOWN]))
+
+
+def _answer(review: Review) -> str:
+    if review.state == "rejected":
+        raise ToolError(f"Your owner has already rejected this. {review.note}".strip())
+    return f"It waits for your owner as review {review.id}. You will hear their answer; until then nothing changes."
+
+
+TOOLS = [recall, chat_history, propose_amendment, propose_purpose]
