@@ -93,3 +93,16 @@ def test_a_creature_sees_its_own_files_and_cannot_change_its_terms_or_its_runnin
     assert ada.tool("bash", command=f"ls {ada.home.creature('bob')}")["failed"]
     ada.bash("echo 'syntax error(' > ../mind/main.py")
     assert ada.ask("Still there?")["reply"] == "Done."
+
+
+def test_writing_to_dev_stderr_keeps_the_earlier_output(ada):
+    assert ada.bash("echo one; echo two > /dev/stderr; echo three | tee /dev/stdout") == "one\ntwo\nthree\nthree"
+
+
+def test_a_background_job_may_go_on_writing_after_its_command_has_ended(ada, model):
+    model.script += [
+        call("bash", command="(until [ -e go ]; do sleep .05; done; seq 200000 && touch done) &"),
+        call("bash", command="touch go; until [ -e done ]; do sleep .05; done; echo finished", seconds=20),
+    ]
+    ada.ask("Go")
+    assert last_of(model.requests[2]) == "finished"

@@ -6,15 +6,17 @@ import os
 import select
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
 CHECK_SECONDS = 0.1
 BUSY_SHARE = 0.5  # of one core
 MAX_OUTPUT_MB = 256
+PIPE_BYTES = 1 << 20  # the most that a pipe can be made to hold, so one read empties it
 TICKS = os.sysconf("SC_CLK_TCK")
 LIBC = ctypes.CDLL(None)
 
@@ -33,29 +35,60 @@ class Ending(NamedTuple):
 
 def run_guarded(argv: Sequence[str], directory: Path, output: Path, limits: Limits) -> Ending:
     """Processes that the command leaves in the background when it ends in good order live on until the run ends."""
-    with output.open("wb") as stream:
-        # The outer shell adopts every orphan below it, so no process can leave the tree by detaching.
-        process = subprocess.Popen(
-            ["sh", "-c", '"$@"; exit $?', "sh", *argv],
-            cwd=directory,
-            stdin=subprocess.DEVNULL,
-            stdout=stream,
-            stderr=stream,
-            process_group=0,
-            preexec_fn=lambda: LIBC.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
-        )
-        killed = _watch(process.pid, stream.fileno(), limits)
-    if killed:
-        _kill_tree(process.pid)
+    # A pipe, not the file itself, which `> /dev/stderr` would open afresh and empty.
+    pipe, inlet = os.pipe()
+    try:
+        with open(inlet, "wb"), output.open("wb") as stream:
+            # The outer shell adopts every orphan below it, so no process can leave the tree by detaching.
+            process = subprocess.Popen(
+                ["sh", "-c", '"$@"; exit $?', "sh", *argv],
+                cwd=directory,
+                stdin=subprocess.DEVNULL,
+                stdout=inlet,
+                stderr=inlet,
+                process_group=0,
+                preexec_fn=lambda: LIBC.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
+            )
+            try:
+                killed = _watch(process.pid, pipe, stream, limits)
+            except BaseException:  # a full disk, say: the command must not go on unwatched
+                _kill_tree(process.pid)
+                process.wait()
+                raise
+            if killed:
+                _kill_tree(process.pid)
+            if select.select([pipe], [], [], 0)[0]:
+                stream.write(os.read(pipe, PIPE_BYTES))
+    finally:
+        threading.Thread(target=_discard, args=(pipe,), daemon=True).start()
     return Ending(process.wait(), killed)
 
 
-def _watch(pid: int, output: int, limits: Limits) -> str | None:
+def _discard(pipe: int) -> None:
+    """Keep reading, or a process left in the background would block or die at its next write."""
+    while os.read(pipe, PIPE_BYTES):
+        pass
+    os.close(pipe)
+
+
+def _copy_for_a_moment(pipe: int, output: BinaryIO, ended: BinaryIO) -> bool:
+    """Returns whether the command is still running."""
+    deadline = time.monotonic() + CHECK_SECONDS
+    while (left := deadline - time.monotonic()) > 0:
+        ready = select.select([pipe, ended.fileno()], [], [], left)[0]
+        if ended.fileno() in ready:
+            return False
+        if ready:
+            output.write(os.read(pipe, PIPE_BYTES))
+    return True
+
+
+def _watch(pid: int, pipe: int, output: BinaryIO, limits: Limits) -> str | None:
     started = quiet_since = time.monotonic()
     written, cpu_when_quiet = 0, 0.0
     with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
-        while not select.select([ended], [], [], CHECK_SECONDS)[0]:
-            now, tree, size = time.monotonic(), _tree(pid), os.fstat(output).st_size
+        while _copy_for_a_moment(pipe, output, ended):
+            now, tree, size = time.monotonic(), _tree(pid), output.tell()
             cpu = sum(tree.values())
             if now - started > limits.seconds:
                 return "time"
