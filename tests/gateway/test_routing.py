@@ -142,3 +142,21 @@ def test_the_worst_case_uses_the_dearest_tier_and_the_cache_write_rate(tmp_path)
     assert tariff.rates(NOON, 1000).worst_cost(1000, 0) == 3_750_000
     assert tariff.rates(NOON, 250_000).worst_cost(1000, 0) == 7_500_000
     assert tariff.rates(NOON, 1000).cost(Usage(1000, 100, cache_read=600, cache_write=200)) == 3_030_000
+
+
+@pytest.mark.parametrize(
+    "name", ["openrouter:parallel/decisions-fast", "openrouter:google/lyria-3-pro-preview", "ollama:gpt-oss:120b-cloud"]
+)
+def test_a_hosted_model_with_no_price_for_its_tokens_is_not_taken_for_free(tmp_path, name):
+    with pytest.raises(Unusable, match="no known price"):
+        resolve(name, Config(Home(tmp_path), {"OPENROUTER_API_KEY": "dummy"}))
+
+
+@pytest.mark.parametrize("url", ["http://[bad/v1", "http://127.0.0.1:80x/v1"])
+def test_a_bad_address_is_named(tmp_path, url):
+    home = Home(tmp_path)
+    home.config.write_text(f'[models.mine]\nid = "x"\nbase_url = "{url}"\nprice = {{ input = 0, output = 0 }}')
+    config = Config(home, {"OLLAMA_HOST": url, "OPENAI_BASE_URL": url, "OPENAI_API_KEY": "dummy"})
+    for name, source in {"mine": "base_url of mine", "ollama:x": "OLLAMA_HOST", "gpt-4o": "OPENAI_BASE_URL"}.items():
+        with pytest.raises(Unusable, match=f"{source} is not a valid address"):
+            resolve(name, config)

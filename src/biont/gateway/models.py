@@ -108,6 +108,8 @@ def _from_entry(name: str, entry: ModelEntry, env: Mapping[str, str], light: str
     # The provider's own key is never sent to an address that the owner gave for something else.
     key_names = (entry.api_key_env,) if entry.api_key_env else () if entry.base_url else service.key_names
     key = _first(env, key_names)
+    base_url = entry.base_url or env.get(service.url_name)
+    _check_address(base_url, f"The base_url of {name}" if entry.base_url else service.url_name)
     local = is_private(entry.base_url) if entry.local is None else entry.local
     if key_names and not key and not local:
         raise Unusable(f"The model {name} needs {key_names[0]}. Set it in the environment or in .env.")
@@ -121,7 +123,6 @@ def _from_entry(name: str, entry: ModelEntry, env: Mapping[str, str], light: str
             "config.toml: price = { input = 3.0, output = 15.0 } in USD per million tokens, or zeros if it is free."
         )
     context = entry.context or min((listed and listed.context_window) or USUAL_CONTEXT, LARGEST_CONTEXT)
-    base_url = entry.base_url or env.get(service.url_name)
     return Model(name, entry.provider, entry.id, context, local, Tariff(price), base_url, key, light)
 
 
@@ -130,14 +131,29 @@ _published = functools.cache(published)
 
 def _on_server(prefix: str, model_id: str, env: Mapping[str, str]) -> Model:
     url_names, usual_url, context = SERVERS[prefix]
+    if prefix == "ollama" and model_id.endswith(("-cloud", ":cloud")):
+        raise Unusable(
+            f"Ollama relays {model_id} to its own service, which has no known price. Describe and price it under "
+            "[models.NAME] in config.toml, with local = false."
+        )
     url = (_first(env, url_names) or usual_url).rstrip("/").removesuffix("/v1")
     if "://" not in url:
         url = f"http://{url}" if re.search(r":\d+$", url) else f"http://{url}:{urlsplit(usual_url).port}"
+    _check_address(url, " or ".join(url_names))
     if (window := env.get(f"{prefix.upper()}_CONTEXT_LENGTH", "")).isdecimal():
-        context = int(window)
+        context = int(window) or context  # to Ollama, 0 means unset
     key = env.get(f"{prefix.upper()}_API_KEY")
-    local = is_private(url) and not model_id.endswith("cloud")  # Ollama relays such models to its own service
-    return Model(f"{prefix}:{model_id}", "openai-chat", model_id, context, local, FREE, f"{url}/v1", key)
+    return Model(f"{prefix}:{model_id}", "openai-chat", model_id, context, is_private(url), FREE, f"{url}/v1", key)
+
+
+def _check_address(url: str | None, source: str) -> None:
+    try:
+        parts = urlsplit(url or "")
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if url and not sound:
+        raise Unusable(f"{source} is not a valid address. Write it like http://127.0.0.1:8080/v1")
 
 
 def _first(env: Mapping[str, str], names: tuple[str, ...]) -> str | None:

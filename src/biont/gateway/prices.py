@@ -68,16 +68,21 @@ class Tariff:
             return float(max([value.base, *(tier.price for tier in value.tiers if input_tokens > tier.start)]))
 
         base = rate("input")
-        return Rates(base, rate("output"), rate("cache_read", base), rate("cache_write", base))
+        output = max(rate("output"), rate("output_reasoning"))  # usage does not tell the two apart
+        return Rates(base, output, rate("cache_read", base), rate("cache_write", base))
 
 
 def published(vendor: str, model_id: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        return get_snapshot().find_provider_model(model_id, None, vendor, None)[1]
+        found = get_snapshot().find_provider_model(model_id, None, vendor, None)[1]
     except LookupError:
         return None
+    # Some are listed with no price, or one by the request or the hour. Counting their tokens would call them free.
+    listed = vars(found.get_prices(datetime.now(UTC)))
+    by_tokens = listed.get("input_mtok") is not None and not listed.get("requests_kcount")
+    return found if by_tokens or model_id.endswith(":free") else None
 
 
 def dollars(nano: float) -> str:
