@@ -222,3 +222,10 @@ def test_two_turns_a_minute_apart_share_their_prefix_and_show_the_right_time(wor
         assert json.dumps(later["messages"]).startswith(json.dumps(earlier["messages"])[:-1])
     assert "12:00:00 UTC. Budget: $0.0900" in last_of(model.requests[0])
     assert re.search(r"12:01:01 UTC. Budget: \$0.0[0-8]", last_of(model.requests[2]))
+
+
+def test_a_bare_json_call_cut_off_at_the_limit_is_not_given_to_the_owner_as_the_reply(world, model):
+    model.script += [Reply('{"name": "bash", "arguments": {"command": "echo ha', finish_reason="length")]
+    world.spawn()
+    assert world.ask("Go")["reply"] == "Done."
+    assert "cut off at the output limit" in str(model.requests[1]["messages"][-1])

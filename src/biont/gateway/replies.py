@@ -9,6 +9,7 @@ from typing import Any
 from biont.gateway.wire import Call, Function, Json, Message, Tool, parsed_arguments
 
 OPENING = re.compile(r"<tool_call>|<function[=_ ]|<invoke ")
+BARE_OPENING = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"name"\s*:\s*"([\w-]+)"')
 WRAPPER = re.compile(r"\s*(</?(tool_call|tool_calls|function_calls)>|\[TOOL_CALLS\]|<\|python_tag\|>)?\s*")
 FENCED = re.compile(r"```(?:json|xml|tool_call)?\s*\n(.*)```", re.DOTALL)
 XML_CALL = re.compile(r'<(function|invoke)(?:=| name=")([\w-]+)"?>(.*?)</\1>', re.DOTALL)
@@ -29,6 +30,8 @@ def checked(reply: Message, hit_limit: bool, tools: Sequence[Tool], history: Seq
             text = ""
         elif OPENING.match(text.strip()) and (hit_limit or not re.search(r"</(tool_call|function|invoke)", text)):
             raise BrokenCall(_why("tool", hit_limit))
+        elif hit_limit and (bare := BARE_OPENING.match(text)) and any(tool.function.name == bare[1] for tool in tools):
+            raise BrokenCall(_why(bare[1], hit_limit))
     used_ids = {call.id for message in history for call in message.tool_calls}
     sound = []
     for call in calls:
