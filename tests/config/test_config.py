@@ -58,6 +58,8 @@ def test_env_files_work_as_people_save_them(home, saved):
         (".env", b"TOTAL_BUDGET=$50", "TOTAL_BUDGET.*valid number"),
         (".env", b'A=1\n\nTOTAL_BUDGET="50\n', "line 3"),
         (".env", b"TOTAL_BUDGET 50\n", "line 1"),
+        (".env", b"BIONT_BUDGET_DAILY=1\n", "two underscores .* BIONT_BUDGET__DAILY"),
+        (".env", b"BIONT_HOME=/elsewhere\n", "no effect in a .env file"),
     ],
 )
 def test_a_bad_setting_gets_one_line_that_names_the_cause(home, name, content, complaint):
@@ -72,6 +74,14 @@ def test_a_bad_edit_changes_nothing(home):
     for key, value in [("budget.daily", "lots"), ("budget.daily.x", "1"), ("nonsense", "1")]:
         with pytest.raises(BiontError, match=re.escape(key)):
             change_setting(home, key, value)
+    assert home.config.read_text() == TOML
+
+
+def test_unsetting_a_misspelt_setting_is_not_reported_as_done(home):
+    home.config.write_text(TOML)
+    with pytest.raises(BiontError, match=r"no setting budget\.dialy"):
+        change_setting(home, "budget.dialy", None)
+    change_setting(home, "Life.max_rounds", None)
     assert home.config.read_text() == TOML
 
 

@@ -8,6 +8,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from biont.config.loading import parse_settings
+from biont.config.settings import Settings
 from biont.errors import BiontError
 from biont.files import read_text, write_atomically
 from biont.home import Home
@@ -18,8 +19,9 @@ def change_setting(home: Home, key: str, text: str | None) -> None:
     home.create()
     with (home.root / "config.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        saved = read_text(home.config) if home.config.exists() else ""
         try:
-            document = tomlkit.parse(read_text(home.config) if home.config.exists() else "")
+            document = tomlkit.parse(saved)
         except TOMLKitError as error:
             raise BiontError(f"{home.config} is not valid TOML: {error}.") from None
         *sections, name = key.split(".")
@@ -31,16 +33,27 @@ def change_setting(home: Home, key: str, text: str | None) -> None:
             table = table[section]
             if not isinstance(table, MutableMapping):
                 raise BiontError(f"{key}: {section} is a value, not a section.")
-        if text is None:
-            table.pop(_as_spelled(table, name), None)
+        name = _as_spelled(table, name)
+        if text is not None:
+            table[name] = _value(text)
+        elif name in table:
+            del table[name]
         else:
-            table[_as_spelled(table, name)] = _value(text)
+            return _require_setting(parse_settings(saved, str(home.config)), key)
         parse_settings(document.as_string(), "Not changed")
         write_atomically(home.config.resolve(), document.as_string())
 
 
 def _as_spelled(table: MutableMapping[str, Any], name: str) -> str:
     return next((key for key in table if key.lower() == name.lower()), name)
+
+
+def _require_setting(settings: Settings, key: str) -> None:
+    found: Any = settings.model_dump()
+    for name in key.split("."):
+        if not isinstance(found, dict) or _as_spelled(found, name) not in found:
+            raise BiontError(f"There is no setting {key}. `biont config` lists them.")
+        found = found[_as_spelled(found, name)]
 
 
 def _value(text: str) -> Any:

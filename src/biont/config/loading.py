@@ -76,6 +76,11 @@ class Config:
         for source in (*map(_read_env_file, self._env_files), self._environ):
             env |= {name.upper(): value.strip() for name, value in source.items() if value.strip()}
         text = read_text(self.home.config) if self.home.config.exists() else ""
+        if (
+            "BIONT_HOME" not in self._environ
+            and Home(Path(env.get("BIONT_HOME", self.home.root))).root != self.home.root
+        ):
+            raise BiontError("BIONT_HOME has no effect in a .env file. Export it in your shell instead.")
         self.settings = _with_overrides(parse_settings(text, str(self.home.config)), env)
         self.env = env
         key_names = {(entry.api_key_env or "").upper() for entry in self.settings.models.values()}
@@ -95,7 +100,13 @@ def _overriding_variables(env: Mapping[str, str]) -> dict[str, Sequence[str]]:
     for name in env:
         if match := re.fullmatch(r"BIONT_([A-Z]+)__(\w+)", name):
             found[name] = (match[1].lower(), match[2].lower())
+        elif (match := re.fullmatch(r"BIONT_([A-Z]+)_(\w+)", name)) and _is_setting(match[1], match[2]):
+            raise BiontError(f"{name} needs two underscores after its section: BIONT_{match[1]}__{match[2]}.")
     return found
+
+
+def _is_setting(section: str, key: str) -> bool:
+    return key.lower() in Settings().model_dump().get(section.lower(), ())
 
 
 def _with_overrides(settings: Settings, env: Mapping[str, str]) -> Settings:
