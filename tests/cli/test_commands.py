@@ -49,6 +49,8 @@ def test_mistakes_get_one_line_that_names_the_cause(world):
         ("spawn", "bob", "--purpose", "x", "--model", "local:./nope.gguf"): "no file",
         ("spawn", "bob", "--purpose", "x", "--daily-budget", "nan"): "daily_budget",
         ("say", "nobody", "hi"): "no creature named 'nobody'",
+        ("logs", "caf\udce9"): "no creature named",
+        ("up", "--genome", "minimal", "--port", "0"): "goes with --purpose",
         ("stop", "a/b"): "not a valid name",
         ("tool", "ada", "nope"): "has no tool 'nope'",
         ("tool", "ada", "bash", "{ls}"): "not JSON",
@@ -62,6 +64,24 @@ def test_mistakes_get_one_line_that_names_the_cause(world):
         assert cause in done.stderr, arguments
         assert done.stderr.count("\n") == 1, done.stderr
     assert [each["name"] for each in world.get("creatures")] == ["ada"]
+
+
+def test_a_misspelt_model_in_a_chain_is_pointed_out(cold_world):
+    assert "Unknown model 'scirpted'" in cold_world.cli("config", "set", "roles.main", "scripted,scirpted").stderr
+    assert not cold_world.cli("config", "set", "roles.main", "scripted").stderr
+
+
+def test_a_damaged_address_file_means_that_no_host_is_running(cold_world):
+    cold_world.home.address.write_text("{")
+    assert cold_world.cli("list").stderr.startswith("biont: No host is running")
+
+
+@pytest.mark.parametrize(("line", "cause"), [('{"contnet": "x"}', "contnet"), ('{"calls": [{"tool": "x"}]}', "name")])
+def test_a_mistake_in_a_script_is_named_with_its_line(cold_world, line, cause):
+    (cold_world.folder / "script.jsonl").write_text(f'{{"content": "Fine."}}\n{line}')
+    complaint = cold_world.cli("scripted-model", "script.jsonl").stderr
+    assert "line 2" in complaint
+    assert cause in complaint
 
 
 def test_with_no_key_the_embedded_model_is_offered_and_nothing_is_fetched_unasked(cold_world):

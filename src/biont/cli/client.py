@@ -23,7 +23,7 @@ class Client:
         try:
             self.address = json.loads(self.home.address.read_bytes())
             os.kill(self.address["pid"], 0)  # after a crash, the port may be a stranger's, who must not get the token
-        except (FileNotFoundError, ProcessLookupError, PermissionError):
+        except (FileNotFoundError, ProcessLookupError, PermissionError, ValueError):
             raise self._absent from None
         self._token = self.home.token.read_text(encoding="utf-8-sig").strip()
 
@@ -42,7 +42,8 @@ class Client:
         if bad := [part for part in path if not part or "/" in part]:
             raise BiontError(f"{bad[0]!r} is not a valid name.")
         target = "/".join(quote(part, safe="", errors="replace") for part in path)
-        given = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+        wanted = {name: value for name, value in query.items() if value is not None}
+        given = urlencode(wanted, doseq=True, errors="replace")
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         with contextlib.closing(http.client.HTTPConnection(self.address["host"], self.address["port"])) as connection:
             try:

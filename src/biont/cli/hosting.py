@@ -28,6 +28,8 @@ def up(
     """Run the host in the foreground, showing what its creatures do."""
     from biont.cli.foreground import run_host
 
+    if genome and purpose is None:
+        raise BiontError("--genome goes with --purpose, which spawns the first creature.")
     chosen = located(genome, model)
     birth = None if purpose is None else {"name": name, "purpose": purpose, **chosen}
     run_host(port, birth, chosen.get("model"), browser=not no_browser, yes=yes)
@@ -101,9 +103,11 @@ def scripted_model(script: Path, port: int) -> None:
     replies = []
     for number, line in enumerate(read_text(script).split("\n"), 1):
         try:
-            replies += [TypeAdapter(Reply).validate_json(line)] if line.strip() else []
+            replies += [TypeAdapter(Reply).validate_json(line, extra="forbid")] if line.strip() else []
         except ValidationError as error:
             raise BiontError(f"{script}, line {number}: {first_problem(error.errors())}") from None
+        if replies and not all(isinstance(call.get("name"), str) for call in replies[-1].calls):
+            raise BiontError(f'{script}, line {number}: each call needs a "name".')
     with ScriptedModel(replies, port=port) as model:
         show(f'[models.scripted]\nid = "scripted"\nbase_url = "{model.url}"\nprice = {{ input = 0, output = 0 }}')
         signal.pause()

@@ -72,8 +72,23 @@ def _change(key: str, value: str | None, creature: str | None) -> None:
     show(f"{key} = {'(default)' if value is None else value}")
     if variable := _in_force()["overridden"].get(key.lower()):
         show(f"The environment variable {variable} overrides it. Change or remove that too.", err=True)
+    if value and key.lower().startswith("roles."):
+        _warn_of_unusable_models(key.lower().removeprefix("roles."))
     if key.lower() in NEED_RESTART:
         show("This applies from the next `biont up`.", err=True)
+
+
+def _warn_of_unusable_models(role: str) -> None:
+    """A chain passes over such a model in silence. It is no error, since its key or its entry may be added next."""
+    from biont.config import Config
+    from biont.gateway.models import resolve
+
+    config = Config(Home(), folder=Path.cwd())
+    for name in getattr(config.settings.roles, role):
+        try:
+            resolve(name, config)
+        except BiontError as problem:
+            show(f"Warning: {problem}", err=True)
 
 
 def _in_force() -> Any:
