@@ -1,0 +1,1 @@
+"""Changing a mind on evidence: tasks, and the verdict on a trial."""

@@ -1,0 +1,146 @@
+"""Whether a candidate is better than the incumbent, or else what to run next.
+
+A candidate can claim quality or cost. A claim must hold on all the tasks, and again in a fresh run of both sides.
+Tasks are left out only when no result of theirs could change whether it holds, so stopping early adds no false wins.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from biont.evolution.evidence import STAGES, Evidence, Means, Outcome, Pair, Side, Stage, average
+from biont.evolution.statistics import interval, mean_test, sign_test
+
+__all__ = ["Evidence", "Judgement", "Means", "NextStep", "Outcome", "Side", "Stage", "judge", "most_runs"]
+
+Verdict = Literal["better", "worse", "unclear", "untested"]
+Claim = Literal["quality", "cost"]
+
+FEWEST_TASKS = 10
+LEVELS: dict[Stage, float] = {"first": 0.05, "confirm": 0.25}
+WORSE_LEVEL_AFTER_A_STOP = 0.025  # a trial tends to stop just after a loss, which flatters the incumbent
+SAVING = 0.2
+MARGIN = 0.1
+
+
+class Tally(NamedTuple):
+    wins: int
+    losses: int
+    ties: int
+
+    def __str__(self) -> str:
+        return f"won {self.wins}, lost {self.losses} and tied {self.ties}"
+
+
+@dataclass(frozen=True)
+class NextStep:
+    stage: Stage
+    task: str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The figures are those of the first stage, over the tasks that both sides finished."""
+
+    verdict: Verdict
+    reason: str
+    won_on: Claim | None = None
+    candidate: Means | None = None
+    incumbent: Means | None = None
+    interval: tuple[float, float] = (-1.0, 1.0)
+    """On the candidate's score less the incumbent's: 90%, so that each end is a bound at 0.05."""
+    tasks_done: int = 0
+    wins: int = 0
+    losses: int = 0
+    ties: int = 0
+    confirmation: Tally | None = None
+
+
+def judge(evidence: Evidence) -> Judgement | NextStep:
+    count = len(evidence.tasks)
+    if count < FEWEST_TASKS:
+        return Judgement("untested", f"A trial needs {FEWEST_TASKS} held-out tasks, and the suite has {count}.")
+    unconfirmed = None
+    for claim, holds in CLAIMS.items():
+        for stage in STAGES:
+            pairs = evidence.pairs(stage)
+            held = holds(pairs, count - len(pairs), LEVELS[stage])
+            if held is None:
+                return NextStep(stage, evidence.next_task(stage))
+            if not held:
+                unconfirmed = claim if stage == "confirm" else unconfirmed
+                break
+        else:
+            return _judgement(evidence, claim, None)
+    return _judgement(evidence, None, unconfirmed)
+
+
+def most_runs(evidence: Evidence) -> int:
+    """The most runs, of one side each, that the trial can still need."""
+    if isinstance(judge(evidence), Judgement):
+        return 0
+    return len(STAGES) * len(evidence.tasks) * evidence.runs * 2 - len(evidence.results)
+
+
+def _higher_quality(pairs: Sequence[Pair], left: int, level: float) -> bool | None:
+    """None while the `left` tasks could still decide it either way."""
+    wins, losses, _ = _tally(pairs)
+    lead = round(sum(pair.difference for pair in pairs), 6)  # many slight wins must not outvote a few collapses
+    if sign_test(wins + left, losses) > level or lead + left <= 0:
+        return False
+    return True if sign_test(wins, losses + left) <= level and lead - left > 0 else None
+
+
+def _lower_cost(pairs: Sequence[Pair], left: int, level: float) -> bool | None:
+    cheaper = sum(_saves(pair.candidate, pair.incumbent) for pair in pairs)
+    if sign_test(cheaper + left, len(pairs) - cheaper) > level:
+        return False
+    if mean_test([pair.difference for pair in pairs] + [1.0] * left, -MARGIN) > level:
+        return False
+    return None if left else _saves(*_sides(pairs))  # any one task could cost more than the others saved
+
+
+CLAIMS: dict[Claim, Callable[[Sequence[Pair], int, float], bool | None]] = {
+    "quality": _higher_quality,
+    "cost": _lower_cost,
+}
+
+
+def _saves(candidate: Means, incumbent: Means) -> bool:
+    return incumbent.cost > 0 and round(1 - candidate.cost / incumbent.cost, 9) >= SAVING
+
+
+def _tally(pairs: Sequence[Pair]) -> Tally:
+    wins = len([pair for pair in pairs if pair.difference > 0])
+    losses = len([pair for pair in pairs if pair.difference < 0])
+    return Tally(wins, losses, len(pairs) - wins - losses)
+
+
+def _sides(pairs: Sequence[Pair]) -> tuple[Means, Means]:
+    return average([pair.candidate for pair in pairs]), average([pair.incumbent for pair in pairs])
+
+
+def _judgement(evidence: Evidence, won_on: Claim | None, unconfirmed: Claim | None) -> Judgement:
+    pairs, again = evidence.pairs("first"), evidence.pairs("confirm")
+    candidate, incumbent = _sides(pairs)
+    tally, confirmation = _tally(pairs), _tally(again) if again else None
+    worse_level = LEVELS["first"] if len(pairs) == len(evidence.tasks) else WORSE_LEVEL_AFTER_A_STOP
+    record = f"It {tally} of {len(evidence.tasks)} tasks"
+    cheap = _saves(candidate, incumbent)
+    saving = f"It cost {1 - candidate.cost / incumbent.cost:.0%} less" if cheap else ""
+    margin = f"within {MARGIN * 100:.0f} points"
+    verdict: Verdict = "better" if won_on else "unclear"
+    if won_on == "quality":
+        reason = f"{record}, and in a fresh run it {confirmation}."
+    elif won_on == "cost":
+        reason = f"{saving} with quality shown to be {margin}, and a fresh run bore that out."
+    elif unconfirmed:
+        reason = f"It won on {unconfirmed} at first, but a fresh run did not bear that out."
+    elif sign_test(tally.losses, tally.wins) <= worse_level and candidate.score < incumbent.score:
+        verdict, reason = "worse", f"{record}, which is more losses than chance explains."
+    elif cheap:
+        reason = f"{saving}, but the tasks do not show both a steady saving and quality {margin}."
+    else:
+        reason = f"{record}, which shows it neither better nor worse."
+    bounds = interval([pair.difference for pair in pairs], LEVELS["first"])
+    return Judgement(verdict, reason, won_on, candidate, incumbent, bounds, len(pairs), *tally, confirmation)
