@@ -18,6 +18,7 @@ from biont.api.creature import listener
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_host import host_routes
 from biont.api.owner_recall import recall_routes
+from biont.api.owner_tasks import task_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -94,6 +95,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
     handle_errors(app, host.config)
     for router in (creature_routes(host), recall_routes(host), host_routes(host, access), page_routes(host, access)):
         app.include_router(router)
+    app.include_router(task_routes(host))
     return uvicorn.Config(
         access.guard(limit_body(app)),
         log_config=None,

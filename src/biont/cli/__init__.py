@@ -5,7 +5,7 @@ import sys
 import click
 
 import biont
-from biont.cli import creatures, hosting, recall, reports, settings
+from biont.cli import creatures, hosting, recall, reports, settings, tasks
 from biont.errors import BiontError
 
 
@@ -15,7 +15,7 @@ def cli() -> None:
     """Run AI agents that live for months, inside a budget and a sandbox."""
 
 
-for module in (hosting, creatures, recall, reports, settings):
+for module in (hosting, creatures, recall, reports, settings, tasks):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -11,6 +11,7 @@ from typing import Self
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.errors import BiontError, Conflict
+from biont.evolution.tasks import Tasks
 from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
@@ -34,6 +35,7 @@ class Host:
         self.supervisor = Supervisor(services, self.runner)
         self.nursery = Nursery(services, self.supervisor)
         self.catalogue = Catalogue(services, self.runner, self.supervisor, host_tools.TOOLS)
+        self.tasks = Tasks(services, self.runner)
         self.stopping = asyncio.Event()
 
     @classmethod

@@ -1,0 +1,93 @@
+"""Commands for the tasks that a creature practises and is tried on."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from biont.cli.client import Client
+from biont.cli.creatures import name_argument
+from biont.cli.output import json_option, show, show_json, show_table
+
+PROGRESS_SECONDS = 3
+REQUEST_BYTES = 24 << 20
+
+
+@click.group()
+def task() -> None:
+    """Manage the tasks on which a creature's changes are judged."""
+
+
+@task.command()
+@name_argument
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+def add(name: str, path: Path) -> None:
+    """Add Harbor folders, or JSON Lines of {"id", "instruction", "check", "files"?, "check_files"?, "split"?}."""
+    from biont.evolution.tasks import read_tasks
+    from biont.evolution.verdict import FEWEST_TASKS
+
+    client, tasks = Client(), read_tasks(path)
+    bodies = [each.model_dump(mode="json") for each in tasks]
+    reported = time.monotonic()
+    for number, body in enumerate(bodies, 1):  # all are tried before any is stored
+        client.request("POST", "creatures", name, "tasks", "vet", body=[body])
+        if time.monotonic() - reported >= PROGRESS_SECONDS:
+            show(f"Checked {number:,} of {len(tasks):,} tasks.", err=True)
+            reported = time.monotonic()
+    answers = [client.request("POST", "creatures", name, "tasks", body=batch) for batch in _batches(bodies)]
+    kinds = Counter("waiting" if each.waiting else each.split for each in tasks)
+    summary = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+    replaced = len(tasks) - sum(answer["new"] for answer in answers)
+    show(f"Added {_count(len(tasks))} to {name}: {summary}." + (f" Replaced {_count(replaced)}." if replaced else ""))
+    for each in tasks:
+        if each.waiting:
+            show(f"{each.id} waits for the container back end: {each.waiting}.", err=True)
+    if (held_out := answers[-1]["held_out"]) < FEWEST_TASKS:
+        need = f"A trial needs {FEWEST_TASKS} held-out tasks and {name} has {held_out}"
+        show(f"{need}, since your tasks replace the bundled chores. Add more.", err=True)
+
+
+@task.command("list")
+@name_argument
+@json_option
+def list_tasks(name: str, as_json: bool) -> None:
+    """Show a creature's tasks."""
+    tasks = Client().request("GET", "creatures", name, "tasks")
+    if as_json:
+        return show_json(tasks)
+    rows = [(each["id"], "waiting" if each["waiting"] else each["split"], each["messages"][0][:70]) for each in tasks]
+    show_table([("ID", "SPLIT", "INSTRUCTION"), *rows])
+    if any(each["bundled"] for each in tasks):
+        show(f"The bundled chores serve until you add tasks with: biont task add {name} PATH", err=True)
+
+
+@task.command()
+@name_argument
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+def remove(name: str, ids: tuple[str, ...]) -> None:
+    """Remove tasks that you added."""
+    Client().request("DELETE", "creatures", name, "tasks", id=ids)
+    show(f"Removed {_count(len({each.lower() for each in ids}))} from {name}.")
+
+
+def _count(number: int) -> str:
+    return f"{number:,} task{'' if number == 1 else 's'}"
+
+
+def _batches(bodies: Sequence[object]) -> Iterator[list[object]]:
+    batch: list[object] = []
+    room = REQUEST_BYTES
+    for body in bodies:
+        size = len(json.dumps(body))
+        if batch and size > room:
+            yield batch
+            batch, room = [], REQUEST_BYTES
+        batch.append(body)
+        room -= size
+    yield batch
+
+
+COMMANDS = [task]

@@ -1,0 +1,110 @@
+"""Running a task's own code, its check and its solution, each in a new sandbox."""
+
+import asyncio
+import json
+import math
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from biont.config import Config
+from biont.errors import Conflict
+from biont.evolution.tasks.copying import TooLarge, copy_for_check
+from biont.evolution.tasks.model import Task
+from biont.evolution.tasks.workspace import WORKSPACE, lay_out, workspace_mounts
+from biont.files import write_tree
+from biont.life.runner import Runner
+from biont.sandbox import Job, Limits, Mount, Unavailable
+from biont.sandbox.scratch import scratch_folder
+
+MAX_OUTPUT, MAX_REWARD = 4000, 1 << 16
+
+
+class Checker:
+    def __init__(self, config: Config, runner: Runner) -> None:
+        self._config = config
+        self._runner = runner
+
+    async def score(self, task: Task, workspace: Path) -> tuple[float, str]:
+        """A score from 0 to 1, and the end of the check's output. Nothing may be running in the workspace."""
+        async with scratch_folder(self._config.home.runs) as scratch:
+            try:
+                await _to_the_end(lambda: copy_for_check(task, workspace, scratch / "workspace"))
+            except TooLarge as error:
+                return 0.0, str(error)
+            except PermissionError as error:  # the run's doing, so a loss and not an outage
+                return 0.0, f"The workspace was not checked, because {Path(error.filename).name} cannot be read."
+            code, output = await self._run(task, task.check, task.check_seconds, scratch, "tests")
+            if not task.harbor or code is None:
+                return float(code == 0), output
+            reward = _reward(scratch / "logs")
+        return (0.0, f"{output}\nNo reward was written to /logs/verifier.") if reward is None else (reward, output)
+
+    async def flaw(self, task: Task) -> str | None:
+        """Why the task is no use as evidence, if it is not."""
+        async with scratch_folder(self._config.home.runs) as scratch:
+            workspace = scratch / "workspace"
+            await _to_the_end(lambda: lay_out(task, workspace))
+            if (await self.score(task, workspace))[0] == 1:
+                return "its check passes on an untouched workspace"
+            if task.solution:
+                code, said = await self._run(task, task.solution, task.seconds, scratch, "solution")
+                score, output = await self.score(task, workspace)
+                if score < 1:
+                    last_lines = (output if code == 0 else said).strip().splitlines() or ["no output"]
+                    return f"its check fails after its solution ({last_lines[-1][:200]})"
+        return None
+
+    async def _run(self, task: Task, command: str, seconds: float, scratch: Path, part: str) -> tuple[int | None, str]:
+        """The exit code, or None if it was killed. `part` is the subfolder of a Harbor task that it may see."""
+        if problem := await self._runner.check_sandbox():
+            raise Unavailable(problem)
+        (scratch / "home").mkdir()
+        mounts = [*workspace_mounts(task, scratch / "workspace"), Mount("creature/home", scratch / "home", True)]
+        if harbor := task.harbor:
+            if harbor.waiting or self._runner.sandbox.name == "none":
+                why = harbor.waiting or "its paths exist only in a sandbox"
+                raise Conflict(f"Task {task.id} cannot run on this back end: {why}.")
+            shown = {name: content for name, content in harbor.folder.items() if name.startswith(f"{part}/")}
+            await _to_the_end(lambda: write_tree(scratch / "harbor", shown))
+            for folder in (scratch / "harbor" / part, scratch / "logs"):
+                folder.mkdir(exist_ok=True)
+            for name in shown:
+                (scratch / "harbor" / name).chmod(0o755)
+            mounts += [Mount(part, scratch / "harbor" / part), Mount("logs/verifier", scratch / "logs", True)]
+        limits = Limits(**self._config.settings.sandbox.model_dump(exclude={"backend"}))
+        job = Job(["bash", "-c", command], limits, mounts, harbor.workdir[1:] if harbor else WORKSPACE)
+        try:
+            async with asyncio.timeout(seconds):
+                exited = await self._runner.sandbox.run(job)
+        except TimeoutError:
+            return None, f"It was stopped after {seconds:g} s."
+        if exited.breach:
+            return None, f"The sandbox killed it: {exited.breach}."
+        return exited.code, (exited.stdout[-MAX_OUTPUT:].decode(errors="replace") + exited.stderr)[-MAX_OUTPUT:]
+
+
+async def _to_the_end(work: Callable[[], None]) -> None:
+    """In a thread that even a cancelled caller waits for, or it would write into a folder being removed."""
+    thread = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(thread)
+    finally:
+        await asyncio.gather(thread, return_exceptions=True)
+
+
+def _reward(logs: Path) -> float | None:
+    for name in ("reward.txt", "reward.json"):
+        try:
+            if not stat.S_ISREG((logs / name).lstat().st_mode):
+                continue
+            with open(os.open(logs / name, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
+                text = file.read(MAX_REWARD)
+            value = json.loads(text) if name == "reward.json" else text
+            if isinstance(value, dict):
+                [value] = [value["reward"]] if "reward" in value else value.values()
+            return min(max(float(value), 0.0), 1.0) if math.isfinite(float(value)) else None
+        except (OSError, ValueError, TypeError, OverflowError, RecursionError):
+            continue
+    return None

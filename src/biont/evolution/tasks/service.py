@@ -1,0 +1,83 @@
+"""Each creature's tasks, kept where no sandbox can see them."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from biont.errors import BiontError, NotFound
+from biont.evolution.tasks.checking import Checker
+from biont.evolution.tasks.model import Split, Task, id_hash
+from biont.evolution.tasks.reading import MAX_TASKS, chores
+from biont.life.runner import Runner
+from biont.life.services import Services
+
+
+class Tasks:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._database = services.database
+        self._checker = Checker(services.config, runner)
+        self._sound: set[tuple[str, str | None]] = set()
+
+    def own(self, creature: str) -> list[Task]:
+        """The owner's tasks, those that wait for the container back end included."""
+        rows = self._database.all("SELECT task FROM tasks WHERE creature = ? ORDER BY id", self._spelled(creature))
+        return [Task.model_validate_json(row["task"]) for row in rows]
+
+    def uses_chores(self, creature: str) -> bool:
+        return not self._database.one(
+            "SELECT 1 FROM tasks WHERE creature = ? AND NOT waiting LIMIT 1", self._spelled(creature)
+        )
+
+    def suite(self, creature: str, split: Split) -> list[Task]:
+        """In a stable order that mixes themes, so that a trial which stops early has seen a fair sample."""
+        tasks = chores() if self.uses_chores(creature) else self.own(creature)
+        return sorted((task for task in tasks if task.split == split and not task.waiting), key=lambda t: id_hash(t.id))
+
+    async def score(self, task: Task, workspace: Path) -> tuple[float, str]:
+        return await self._checker.score(task, workspace)
+
+    async def vet(self, tasks: Sequence[Task]) -> None:
+        """Refuse a task that is no use as evidence. One that has passed is not tried again."""
+        for task in tasks:
+            key = (await asyncio.to_thread(getattr, task, "digest"), task.solution)
+            if task.waiting or key in self._sound:
+                continue
+            texts = [task.messages, task.check, task.solution, task.files, task.check_files]
+            if self._services.config.scrub(texts) != texts:
+                raise BiontError(f"Task {task.id} is refused: it holds one of the host's secrets. Take that out.")
+            if flaw := await self._checker.flaw(task):
+                raise BiontError(f"Task {task.id} is refused: {flaw}. Mend it and add it again.")
+            self._sound.add(key)
+
+    async def add(self, creature: str, tasks: Sequence[Task]) -> int:
+        """All of them or none. Each replaces any task with its id. Returns how many were new."""
+        self._spelled(creature)
+        if len({task.id.lower() for task in tasks}) < len(tasks):
+            raise BiontError("Two of the tasks have the same id. Give each its own.")
+        await self.vet(tasks)
+        name = self._spelled(creature)  # it may have been destroyed meanwhile
+        with self._database.transaction(durable=True):
+            before = self._count(name)
+            for task in tasks:
+                sql = "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)"
+                self._database.write(sql, name, task.id, bool(task.waiting), task.model_dump_json())
+            if self._count(name) > MAX_TASKS:
+                raise BiontError(f"A creature may have {MAX_TASKS:,} tasks. Make room with: biont task remove")
+            return self._count(name) - before
+
+    def remove(self, creature: str, ids: Sequence[str]) -> None:
+        """All of them or none."""
+        name = self._spelled(creature)
+        for each in ids:
+            if not self._database.one("SELECT 1 FROM tasks WHERE creature = ? AND id = ?", name, each):
+                raise NotFound(f"{name} has no task {each[:80]!r} of yours. See them with: biont task list {name}")
+        with self._database.transaction(durable=True):
+            for each in ids:
+                self._database.write("DELETE FROM tasks WHERE creature = ? AND id = ?", name, each)
+
+    def _count(self, name: str) -> int:
+        return int(self._database.value("SELECT count(*) FROM tasks WHERE creature = ?", name))
+
+    def _spelled(self, creature: str) -> str:
+        return self._services.creatures.get(creature).name

@@ -1,0 +1,7 @@
+CREATE TABLE tasks (
+    creature TEXT NOT NULL REFERENCES creatures ON DELETE CASCADE,
+    id       TEXT NOT NULL COLLATE NOCASE,
+    waiting  INTEGER NOT NULL,      -- for the container back end
+    task     TEXT NOT NULL,         -- JSON
+    PRIMARY KEY (creature, id)
+) STRICT;
