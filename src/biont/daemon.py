@@ -20,6 +20,7 @@ from biont.api.owner_host import host_routes
 from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
+from biont.api.owner_tasks import task_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -93,7 +94,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    for routes in (creature_routes, recall_routes, memory_routes, review_routes):
+    for routes in (creature_routes, recall_routes, memory_routes, review_routes, task_routes):
         app.include_router(routes(host))
     app.include_router(host_routes(host, access))
     app.include_router(page_routes(host, access))

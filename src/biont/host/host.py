@@ -11,6 +11,7 @@ from typing import Any, Self
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.errors import BiontError, Conflict
+from biont.evolution.tasks import Tasks
 from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
@@ -36,6 +37,7 @@ class Host:
         self.nursery = Nursery(services, self.supervisor)
         self.catalogue = Catalogue(services, self.runner, self.supervisor, [*host_tools.TOOLS, *memory_tools.TOOLS])
         self.upkeep = Upkeep(services, self.supervisor)
+        self.tasks = Tasks(services, self.runner)
         self.stopping = asyncio.Event()
 
     @classmethod
