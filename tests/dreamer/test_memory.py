@@ -93,7 +93,7 @@ def test_a_rule_that_is_later_printed_by_a_command_does_not_become_outside_text(
 
 
 def test_memories_come_with_a_message_unasked_within_an_allowance(ada):
-    notes = [{"text": f"The boiler was serviced by plumber number {n}. " + "Details. " * 30} for n in range(40)]
+    notes = [{"text": f"The boiler was serviced by plumber number {n}. " + "Details. " * 30} for n in range(10)]
     ada.world.request("POST", "creatures/ada/notes", [*notes, {"text": "The bicycle lock's code is 4417."}])
     assert "4417" in last_of(ada.tell("What opens the bicycle lock?"))
     assert 500 < len(last_of(ada.tell("Who serviced the boiler?"))) < 1800

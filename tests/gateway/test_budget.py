@@ -211,3 +211,13 @@ def test_spend_breaks_cost_down(world, model):
     assert sum(row["usd"] for row in rows) == pytest.approx(billed(model))
     table = world.cli("spend").stdout
     assert all(word in table for word in ("ada", "scripted", "2026-12-26", "message", "CACHED"))
+
+
+def test_a_conversation_too_dear_for_the_daily_cap_is_cut_so_that_work_goes_on(world, model):
+    world.configure(models={"scripted": {"context": 200_000}})
+    model.then = lambda request: "Later." if "last call" in last_of(request) else call("bash", command="shuf -i 1-3000")
+    world.spawn(manual=False, daily_budget=0.3)
+    world.advance(8 * 86_400)
+    seen = len(world.events("tool_call"))
+    world.advance(86_400)
+    assert len(world.events("tool_call")) > seen

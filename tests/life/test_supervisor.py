@@ -285,3 +285,18 @@ def test_running_unsandboxed_takes_a_setting_and_is_shown(cold_world, model):
     assert world.ask("Hi")["reply"] == "Help with chores."
     for command in (["list"], ["status", "ada"], ["status"], ["wake", "ada"]):
         assert "UNSANDBOXED" in world.cli(*command).stdout
+
+
+def test_a_loop_with_naps_in_it_is_still_a_loop(world, model):
+    model.then = Reply(calls=call("bash", command="false").calls + call("sleep", seconds=1).calls)
+    world.spawn(manual=False)
+    world.advance(30)
+    assert world.status()["state"] == "stuck"
+    assert len(model.requests) <= 6
+
+
+def test_words_before_a_silent_sleep_are_the_reply_and_the_shell_can_sleep_too(world, model):
+    model.script += [Reply("It is 42.", call("bash", command="true").calls), call("bash", command="biont sleep")]
+    world.spawn()
+    assert world.ask("What is it?")["reply"] == "It is 42."
+    assert len(model.requests) == 2

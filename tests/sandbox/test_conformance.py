@@ -192,3 +192,9 @@ def test_processor_time_is_limited(box):
 def test_disk_is_limited_and_a_creature_over_the_limit_can_still_tidy_up(box):
     assert "disk" in box.run("for n in $(seq 200); do head -c 1M /dev/zero > $n; sleep .1; done", disk_mb=5).breach
     assert box.run("rm *", disk_mb=5).code == 0
+
+
+def test_short_jobs_cannot_creep_past_the_disk_limit(box):
+    breaches = [box.run(f"head -c 4M /dev/zero > {n}", disk_mb=5).breach for n in range(4)]
+    assert not breaches[0]
+    assert all("disk" in breach for breach in breaches[2:])

@@ -57,3 +57,22 @@ def test_a_tool_round_trip_against_the_real_server(world, provider):
     assert "marmalade" in world.events("tool_result")[0]["text"]
     assert world.events("model_call")[-1]["cached_tokens"] > 0
     world.inside(lambda: serving.__aexit__(None, None, None))
+
+
+def test_a_dreamer_told_a_fact_answers_another_question_about_it_after_a_dream_and_a_restart(world):
+    world.configure(roles={"main": DEFAULT_EMBEDDED})
+    ada = world.spawn(genome="dreamer", purpose="Be my assistant.")
+
+    def ask(text):
+        message = world.send(text)
+        eventually(lambda: world.fate(message)["status"] != "pending", LONG)
+        return world.fate(message)["reply"] or ""
+
+    ask("Something to keep in mind: my sister Ingrid lives in Tromsø.")
+    world.post("creatures/ada/dreams")
+    eventually(lambda: world.status()["state"] == "asleep" and world.status()["reason"] != "dreaming", LONG)
+    assert world.events("dream")[-1]["outcome"] == "committed", world.entries()
+    assert "Troms" in (ada / "memory/observations.md").read_text(), world.entries()
+    world.restart()
+    world.advance(86_400)
+    assert "Troms" in ask("To which town should I post a parcel for my sibling?"), world.entries()

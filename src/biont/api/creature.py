@@ -90,7 +90,7 @@ def _routes(host: Host) -> FastAPI:
         return Response(services.conversations.as_json(run.creature), media_type="application/json")
 
     @app.post("/v1/conversation")
-    async def add(request: Request) -> None:
+    async def add(request: Request) -> Json:
         run, addition = run_of(request), await body(Addition, request)
         run.require_wake("add to the stored conversation")
         run.charge(len(await request.body()))
@@ -104,6 +104,7 @@ def _routes(host: Host) -> FastAPI:
             note_results(services, run, messages)
             if addition.reply.strip():
                 services.inbox.answer(run.creature, run.id, addition.reply[:MAX_SAID])
+        return {"sleeping": run.sleep is not None}
 
     @app.get("/v1/inbox")
     async def inbox(request: Request) -> list[Json]:

@@ -119,7 +119,8 @@ def tool(name: str, tool_name: str | None, arguments: str, as_json: bool) -> Non
     if tool_name is None:
         tools = Client().request("GET", "creatures", name, "tools")
         rows = [
-            (f"{each['name']}({', '.join(each['parameters']['properties'])})", each["description"]) for each in tools
+            (f"{each['name']}({', '.join(each['parameters'].get('properties') or ())})", each["description"])
+            for each in tools
         ]
         return show_json(tools) if as_json else show_table(rows)
     try:

@@ -32,7 +32,7 @@ from biont.gateway.roles import NO_MODEL, chain_for, main_names
 from biont.home import Home
 from biont.host import Host
 from biont.host.doctor import examine
-from biont.life.nursery import Birth
+from biont.life.nursery import Birth, check_name
 
 BACKLOG = 1000
 
@@ -42,6 +42,8 @@ def run_host(port: int | None, first: dict[str, str] | None, model: str | None, 
         birth = Birth.model_validate(first) if first else None
     except ValidationError as error:
         raise BiontError(first_problem(error.errors())) from None
+    if birth:
+        check_name(birth.name)
     config = Config(Home(), folder=Path.cwd())
     log_to_stderr(config)
     if model and not birth:

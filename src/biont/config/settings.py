@@ -14,9 +14,15 @@ def _as_list(value: object) -> object:
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
+def _no_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be an amount of dollars")
+    return value
+
+
 Caseless = BeforeValidator(_lower)
 Chain = Annotated[list[str], BeforeValidator(_as_list)]
-Dollars = Annotated[float, Field(ge=0, le=1e9)]
+Dollars = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(_no_switch)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 Provider = Literal["anthropic", "openai-chat", "openai-responses", "google", "vertex", "openrouter"]
 

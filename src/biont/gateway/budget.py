@@ -49,6 +49,14 @@ class Budget:
     def daily_cap(self, caller: Caller) -> float:
         return self._config.settings.budget.daily if caller.daily_budget is None else caller.daily_budget
 
+    def largest_prompt(self, caller: Caller, rates: Rates) -> int:
+        """The tokens whose worst case is half of a fresh day's, or run's, money."""
+        caps = self._config.settings.budget
+        if rates.free:
+            return caps.free_tokens // 2
+        cap = min(self.daily_cap(caller), caps.wake if caller.run_budget is None else caller.run_budget)
+        return round(cap * NANO / 2 * 1000) // max(1, rates.worst_cost(1000, 0))
+
     def rooms(self, caller: Caller, free: bool) -> list[Room]:
         """The caps on this caller, the longest-lasting first."""
         caps = self._config.settings.budget

@@ -25,6 +25,7 @@ from biont.store.journal import Journal
 
 LAST_CALL = "[{} This is your last call for now. Call no tool: say briefly what is done and what remains.]"
 CORRECTIONS = 3  # further tries after a cut-off call or a refusal for length
+SMALL_WINDOW = 8192  # no cap narrows a window below this
 LONGEST_WAIT = 60  # a provider that asks for more is waited for asleep
 
 
@@ -51,6 +52,14 @@ class Gateway:
 
     def window_of(self, model: Model) -> int:
         return self._true_windows.get(model, model.context)
+
+    def affordable_window(self, model: Model, caller: Caller) -> int:
+        """As much of the window as the caps can pay for. A longer prompt would never get more than a last call."""
+        rates = model.tariff.rates(self._clock())
+        return min(
+            self.window_of(model),
+            max(SMALL_WINDOW, self.budget.largest_prompt(caller, rates) // window.BYTES_PER_TOKEN),
+        )
 
     def forget_windows(self) -> None:
         self._true_windows.clear()
@@ -90,7 +99,9 @@ class Gateway:
         note: list[Message] = []
         for _ in range(CORRECTIONS + 1):
             size = self.window_of(model)
-            fitted = window.fit(request, [*messages, *note], model, size, keep)
+            fixed = window.fixed_size(request) + sum(window.size(each) for each in messages if each.role == "system")
+            affordable = max(self.affordable_window(model, caller), SMALL_WINDOW + fixed // 2)
+            fitted = window.fit(request, [*messages, *note], model, min(size, affordable), keep)
             try:
                 answer, sent, hold = await self._pay_and_send(model, caller, request, fitted)
             except ProviderFailure as failure:

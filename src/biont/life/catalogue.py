@@ -70,6 +70,8 @@ class Catalogue:
             run = self._runner.open(creature, "call", "owner", "tool")
             try:
                 return Result(text=await self.use_host_tool(run, tool, arguments))
+            except BiontError as error:
+                return Result(text=str(error), failed=True)
             finally:
                 self._runner.close(run.id, Ending("done"))
         journal = self._services.journal

@@ -81,6 +81,13 @@ def parse(manifest: bytes) -> Genome:
         raise BiontError(f"genome.json is not valid JSON: {error}.") from None
 
 
+def check_entry_points(genome: Genome, mind: Tree) -> None:
+    for entry in filter(None, genome.entry_points.model_dump().values()):
+        module = entry.partition(":")[0].replace(".", "/")
+        if not genome.dependencies and not {f"{module}.py", f"{module}/__init__.py"} & mind.keys():
+            raise BiontError(f"genome.json names {entry}, and the genome has no {module}.py.")
+
+
 def check_requirements(genome: Genome) -> None:
     needs = genome.requires
     if not SpecifierSet(needs.biont).contains(biont.__version__, prereleases=True):

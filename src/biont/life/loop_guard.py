@@ -46,12 +46,13 @@ class LoopGuard:
 
     def verdict(self) -> str | None:
         """Close the round, and say why the creature is stuck if it is. A result that is withheld counts as failed."""
-        if not self._calls:
+        acts = {key: call for key, call in self._calls.items() if call.function.name != "sleep"}
+        if not acts:
             return None
-        results = self._results.values()
+        results = [result for key, result in self._results.items() if key in acts]
         calls = tuple(
             f"{call.function.name} {json.dumps(parsed_arguments(call), sort_keys=True, ensure_ascii=False)}"
-            for call in self._calls.values()
+            for call in acts.values()
         )
         went_wrong = not results or any(map(failed, results))
         self._rounds.append(Round(calls, hash(tuple(result.content for result in results)), went_wrong))

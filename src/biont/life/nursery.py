@@ -30,6 +30,12 @@ def not_blank(text: str) -> str:
     return text.strip()
 
 
+def check_name(name: str) -> None:
+    if not NAME.fullmatch(name):
+        rule = "Use up to 64 letters, digits, - or _, starting with a letter or a digit."
+        raise BiontError(f"{name[:80]!r} is not a valid name. {rule}")
+
+
 Purpose = Annotated[str, Field(max_length=20_000), AfterValidator(not_blank)]
 
 
@@ -40,7 +46,7 @@ class Terms(BaseModel):
 
     purpose: Purpose | None = None
     core: str | None = Field(None, max_length=MAX_CORE, description="It stands above the constitution.")
-    model: str | None = Field(None, max_length=500)
+    model: str | None = Field(None, min_length=1, max_length=500)
     daily_budget: Dollars | None = None
     temperature: Temperature | None = None
 
@@ -61,15 +67,12 @@ class Nursery:
 
     async def spawn(self, birth: Birth) -> Creature:
         services, name = self._services, birth.name
-        if not NAME.fullmatch(name):
-            raise BiontError(
-                f"{name[:80]!r} is not a valid name. Use up to 64 letters, digits, - or _, starting with a letter "
-                "or a digit."
-            )
+        check_name(name)
         await self._check_model(birth.model)
         mind = await asyncio.to_thread(genomes.find, birth.genome)
         genome = genomes.parse(mind["genome.json"])
         genomes.check_requirements(genome)
+        genomes.check_entry_points(genome, mind)
         principles = principles_in(mind.get("constitution.md", b""))
         purpose, now = services.config.scrub(birth.purpose), services.clock()
         record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}

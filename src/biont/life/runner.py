@@ -17,6 +17,7 @@ from biont.life.creatures import Creature
 from biont.life.folders import Folders
 from biont.life.runs import GRACE_SECONDS, Ending, Run
 from biont.life.services import Services
+from biont.life.thinking import caller_for
 from biont.sandbox import Exit, Job, Limits, Mount, Sandbox, Unavailable
 from biont.sandbox.scratch import scratch_folder
 
@@ -125,7 +126,7 @@ class Runner:
             "note": "",
             "resumed": False,
             "manual": creature.manual,
-            "context": self._window(creature),
+            "context": self._window(run),
             "commands": settings.commands.model_dump(),
             "charter_bytes": len(self._services.charter.text(creature.name).encode()),
             "bounds": settings.bounds,
@@ -141,9 +142,11 @@ class Runner:
             json.dumps(self._services.config.scrub(stdin)).encode(),
         )
 
-    def _window(self, creature: Creature) -> int:
+    def _window(self, run: Run) -> int:
+        caller = caller_for(self._services, run)
         try:
-            return self._services.gateway.window_of(chain_for("main", self._services.config, creature.model)[0])
+            model = chain_for("main", self._services.config, caller.model)[0]
+            return self._services.gateway.affordable_window(model, caller)
         except BiontError:  # the first model call will say what is wrong
             return USUAL_CONTEXT
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from biont.clock import DAY
 from biont.life.creatures import Creature
 from biont.life.folders import Folders
+from biont.life.loop_guard import LoopGuard
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run, Sleep
 from biont.life.services import Services
@@ -17,6 +18,7 @@ from biont.store import events
 
 NO_REPLY = "It read the message and went to sleep without replying."
 MAX_NEWS = 10
+NAP_SECONDS = 60  # a loop does not begin afresh after so short a sleep
 
 
 class Wishes(BaseModel):
@@ -32,6 +34,7 @@ class Wakes:
     def __init__(self, services: Services, runner: Runner) -> None:
         self._services = services
         self._runner = runner
+        self._guards: dict[str, LoopGuard] = {}
 
     def begin(self, creature: Creature) -> tuple[Run, dict[str, Any]]:
         """Returns the run and what its mind is told."""
@@ -43,6 +46,8 @@ class Wakes:
         run.newest_message = waiting[-1].id if waiting else 0
         run.written = services.conversations.size(creature.name)
         slept = services.clock() - creature.since
+        if (guard := self._guards.pop(creature.name, None)) and cause == "timer" and not waiting:
+            run.guard = guard
         news = services.journal.select(creature.name, "kind = 'news' AND id > ? ORDER BY id", creature.news_heard)
         run.newest_news = news[-1].id if news else creature.news_heard
         note = "\n".join([*(entry.data["text"] for entry in news[-MAX_NEWS:]), NOTES[cause]]).strip()
@@ -66,6 +71,8 @@ class Wakes:
         if ending.kind == "done" and run.last_call and not (creature.manual and not waiting):
             ending = run.last_call
 
+        if run.sleep and run.sleep.until and run.sleep.until - now < NAP_SECONDS:
+            self._guards[creature.name] = run.guard
         transition = after_wake(creature, run, ending, now, services.config.settings.life.max_crashes)
         with services.database.transaction():
             if ending.kind == "done":

@@ -2,16 +2,15 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
+from biont.sandbox.disk import DiskWatch
 from biont.sandbox.protocol import MAX_STDERR, MAX_STDOUT, Exit, Job, Limits
 
 WATCH_SECONDS = 0.5
-DISK_SLACK = 1 << 20
 
 
 async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[str, str], cwd: Path) -> Exit:
@@ -23,11 +22,11 @@ async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[st
     process.stdin.write(job.stdin)
     process.stdin.close()
     streams = asyncio.gather(_tail(process.stdout, MAX_STDOUT), _tail(process.stderr, MAX_STDERR))
-    writable = [scratch, *(mount.source for mount in job.mounts if mount.writable)]
+    disk = DiskWatch([mount.source for mount in job.mounts if mount.writable], scratch, job.limits.disk_mb)
     ended = asyncio.create_task(process.wait())
     watches = [
         asyncio.create_task(_watch_processes(process.pid, job.limits)),
-        asyncio.create_task(_watch_disk(writable, job.limits.disk_mb)),
+        asyncio.create_task(disk.watch()),
     ]
     try:
         await asyncio.wait([ended, *watches], return_when=asyncio.FIRST_COMPLETED)
@@ -39,6 +38,7 @@ async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[st
             _kill(process.pid)
         await asyncio.wait([ended, *watches])
     stdout, stderr = await streams
+    breach = breach or await disk.last_look()
     return Exit(ended.result(), stdout, stderr.decode(errors="replace"), breach)
 
 
@@ -85,28 +85,3 @@ def _process_breach(pid: int, limits: Limits) -> str | None:
     if cpu > limits.cpu_seconds:
         return f"it used more than {limits.cpu_seconds} s of processor time (sandbox.cpu_seconds)"
     return None
-
-
-async def _watch_disk(folders: Sequence[Path], limit_mb: int) -> str:
-    """A creature that is over the limit already may still run, to tidy up, as long as it adds nothing."""
-    ceiling = None
-    while True:
-        started = time.monotonic()
-        used = await _disk_use(folders)
-        ceiling = ceiling or max(limit_mb << 20, used + DISK_SLACK)
-        if used > ceiling:
-            return f"it filled more than {limit_mb} MB of disk (sandbox.disk_mb)"
-        await asyncio.sleep(max(2 * WATCH_SECONDS, 20 * (time.monotonic() - started)))
-
-
-async def _disk_use(folders: Sequence[Path]) -> int:
-    du = await asyncio.create_subprocess_exec(
-        "du", "-skc", "--", *folders, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.DEVNULL
-    )
-    try:
-        report, _ = await du.communicate()
-    finally:
-        if du.returncode is None:
-            _kill(du.pid)
-            await du.wait()
-    return int(report.splitlines()[-1].split()[0]) << 10

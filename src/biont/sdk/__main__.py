@@ -19,7 +19,8 @@ def install_dependencies(run: Run) -> None:
     wheels = run.source / "wheels"
     sources = ["--no-index", "--find-links", str(wheels)] if wheels.is_dir() else ["--retries", "1"]
     if subprocess.run(["pip", "install", "-q", "--user", *sources, "--", *run.input["dependencies"]]).returncode:
-        sys.exit(f"Could not install the genome's dependencies: {', '.join(run.input['dependencies'])}")
+        hint = "" if wheels.is_dir() else " The sandbox has no network: put their wheels in the genome's wheels/."
+        sys.exit(f"Could not install the genome's dependencies: {', '.join(run.input['dependencies'])}.{hint}")
     record.write_text(wanted)
     import site
 

@@ -30,6 +30,7 @@ class Conversation:
         self.stored = stored
         self.messages: list[Json] = request("GET", "conversation") if stored else []
         self._failures: set[str] = set()
+        self._words = ""  # the latest since a message came: they are its answer if the model sleeps in silence
 
     @property
     def finished(self) -> bool:
@@ -47,7 +48,8 @@ class Conversation:
     def add(self, message: Json, *, placed: Sequence[int] = (), reply: str = "") -> None:
         """Add a message. In the same commit, inbox messages can be marked as placed in it, or as answered."""
         if self.stored:
-            request("POST", "conversation", {"messages": [message], "placed": placed, "reply": reply})
+            stored = request("POST", "conversation", {"messages": [message], "placed": placed, "reply": reply})
+            self.run.sleeping = stored["sleeping"]  # it may have been chosen from the shell
         self.messages.append(message)
 
     def hear(self, news: str = "", extra: Callable[[list[Json]], str] | None = None) -> list[Json]:
@@ -55,6 +57,7 @@ class Conversation:
         new = [message for message in self.run.inbox() if not message["placed"]] if self.stored else []
         if not new and not news:
             return new
+        self._words = "" if new else self._words
         parts = [news, extra(new) if extra and new else ""]
         parts += [f"Message from {message['from']}:\n{message['text']}" for message in new]
         # Last and in plain words: a small model takes a leading time stamp for a log that it should continue.
@@ -69,7 +72,8 @@ class Conversation:
         """Ask the model once and run the calls that it makes. Its closing words answer the waiting messages."""
         message = self.run.chat(self.messages, toolbox.schemas(), model, **options)
         text, calls = (message["content"] or "").strip(), message.get("tool_calls", [])
-        self.add(message, reply="" if calls else text)
+        self._words = text or self._words
+        self.add(message, reply="" if calls else self._words)
         results = []
         for call in calls:
             name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
@@ -77,7 +81,7 @@ class Conversation:
             results.append({"name": name, "arguments": arguments, **result})
             content = result["text"] + self._warning(call, result["failed"])
             answer = {"role": "tool", "tool_call_id": call["id"], "content": content, "failed": result["failed"]}
-            self.add(answer, reply=text if self.run.sleeping and call is calls[-1] else "")
+            self.add(answer, reply=self._words if self.run.sleeping and call is calls[-1] else "")
         return Step(text, results, done=not calls or self.run.sleeping)
 
     def transcript(self, max_characters: int, each: int = 400, roles: Sequence[str] = SPEAKERS) -> str:

@@ -22,7 +22,7 @@ class Run:
         self.resumed: bool = given["resumed"]
         """The last wake was cut short, and its conversation is waiting."""
         self.context: int = given["context"]
-        """The main model's window in tokens."""
+        """The main model's window in tokens, or as much of it as the caps can pay for."""
         self.limits: Json = given["commands"]
         self.sleeping = False
 

@@ -29,6 +29,8 @@ class History:
         return self._git("fast-import", "--quiet", stdin=b"".join([*parts, b"get-mark :1\n"])).decode().strip()
 
     def head(self) -> str | None:
+        if not self.repository.exists():
+            return None
         return self._git("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
 
     def read(self, commit: str) -> Tree:
