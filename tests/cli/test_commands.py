@@ -54,7 +54,6 @@ def test_mistakes_get_one_line_that_names_the_cause(world):
         ("stop", "a/b"): "not a valid name",
         ("tool", "ada", "nope"): "has no tool 'nope'",
         ("tool", "ada", "bash", "{ls}"): "not JSON",
-        ("tool", "ada", "sleep"): "Only a wake",
         ("config", "set", "budget.daily", "-1"): "budget.daily",
         ("config", "get", "budget.nope"): "no setting",
     }

@@ -1,5 +1,6 @@
 """One pydantic-ai model for each wire format. Each provider's package is imported when it is first needed."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,6 +52,8 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
 
 
 def _vertex(model: Model, env: Mapping[str, str]) -> Client[Any]:
+    # The warning is about credentials from strangers, and this file is the owner's own.
+    warnings.filterwarnings("ignore", "The load_credentials_from_file", DeprecationWarning)
     from google.auth import load_credentials_from_file
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google_cloud import GoogleCloudProvider

@@ -80,8 +80,9 @@ class Conversation:
             result = toolbox.call(name, arguments)
             results.append({"name": name, "arguments": arguments, **result})
             content = result["text"] + self._warning(call, result["failed"])
-            answer = {"role": "tool", "tool_call_id": call["id"], "content": content, "failed": result["failed"]}
-            self.add(answer, reply=self._words if self.run.sleeping and call is calls[-1] else "")
+            self.add({"role": "tool", "tool_call_id": call["id"], "content": content, "failed": result["failed"]})
+        if self.stored and calls and self.run.sleeping:
+            request("POST", "conversation", {"reply": self._words})
         return Step(text, results, done=not calls or self.run.sleeping)
 
     def transcript(self, max_characters: int, each: int = 400, roles: Sequence[str] = SPEAKERS) -> str:
