@@ -211,7 +211,12 @@ class World:
 
         def resting():
             status = self.status(name)
-            return status if status["state"] != "awake" and status["reason"] not in ("due", "dreaming") else None
+            evolving = self.host and not self.inside(lambda: self.host.evolution.is_idle(status["name"]))
+            return (
+                status
+                if not evolving and status["state"] != "awake" and status["reason"] not in ("due", "dreaming")
+                else None
+            )
 
         return eventually(resting)
 

@@ -16,6 +16,7 @@ import biont
 from biont.api.access import Access
 from biont.api.creature import listener
 from biont.api.owner_creatures import creature_routes
+from biont.api.owner_evolution import evolution_routes
 from biont.api.owner_host import host_routes
 from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
@@ -66,6 +67,7 @@ async def serve(config: Config, port: int | None = None, clock: Clock = system_c
     async with Host.open(config, clock) as host:
         with _listen(settings.bind, settings.port if port is None else port) as listening:
             host.runner.listener = listener(host)
+            host.evolution.stages.listener = listener
             access = Access(host)
             server = _Server(_http_config(host, access))
             serving = asyncio.create_task(server.serve([listening]))
@@ -94,7 +96,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    for routes in (creature_routes, recall_routes, memory_routes, review_routes, task_routes):
+    for routes in (creature_routes, recall_routes, memory_routes, review_routes, task_routes, evolution_routes):
         app.include_router(routes(host))
     app.include_router(host_routes(host, access))
     app.include_router(page_routes(host, access))

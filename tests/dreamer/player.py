@@ -30,7 +30,7 @@ def finish(**kept):
 
         lists = {name: [*map(resolved, kept[name])] for name in ("observations", "rules", "wounds") if name in kept}
         lists["drop"] = [label_of(request, each) for each in kept.get("drop", ())]
-        deep = {"diary": "Quiet days.", "evaluation": "Check more."} if "deep sleep," in text_of(request) else {}
+        deep = {"diary": "Quiet days.", "evaluation": ""} if "deep sleep," in text_of(request) else {}
         usual = {"observations": [], "reflection": "It went well.", "briefing": "Nothing is pending."}
         return call("finish_dream", **(usual | deep | kept | lists))
 

@@ -198,6 +198,7 @@ def test_a_fact_that_cites_no_real_event_is_refused(ada):
 
 
 def test_every_tenth_dream_is_deep_sleep_which_prunes_merges_and_keeps_a_diary(ada):
+    ada.world.cli("evolve", "ada", "off")
     ada.tell("I drink green tea. I drink black tea. Always be brief.", many(1))
     kept = [
         fact("The owner drinks green tea.", "tea"),

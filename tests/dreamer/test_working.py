@@ -151,6 +151,10 @@ def test_a_pinned_rule_and_the_task_survive_five_compactions_whose_summaries_omi
     assert not any("Earlier messages were dropped" in text_of(request) for request in requests)
     assert not ada.model.refusals
 
+    ada.world.cli("lock", "ada", "on")
+    ada.model.script.append(call("bash", command="rm -r ."))
+    assert "waits for your yes" in ada.world.fate(ada.world.send("Clean up."))["why"]
+
 
 def test_compaction_does_not_revive_cancelled_work(ada):
     ada.tell("Paint the fence.", "Starting on it.")

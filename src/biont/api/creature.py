@@ -18,7 +18,7 @@ from biont.api.plumbing import error_response, handle_errors, limit_body
 from biont.gateway.gateway import Completion
 from biont.gateway.roles import allowed_names
 from biont.gateway.wire import ChatRequest, Json, Message
-from biont.host import Host
+from biont.life.habitat import Habitat
 from biont.life.host_tools import MAX_SAID
 from biont.life.runs import Run
 from biont.life.thinking import budget_report, note_results, think
@@ -37,8 +37,8 @@ class Busy(BaseModel):
     seconds: float = Field(ge=0, allow_inf_nan=False)
 
 
-def listener(host: Host) -> Callable[[Run], asyncio.Protocol]:
-    app = _tracked(limit_body(_routes(host)))
+def listener(habitat: Habitat) -> Callable[[Run], asyncio.Protocol]:
+    app = _tracked(limit_body(_routes(habitat)))
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
     return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})
 
@@ -65,12 +65,12 @@ def _tracked(app: ASGIApp) -> ASGIApp:
     return tracked
 
 
-def _routes(host: Host) -> FastAPI:
+def _routes(habitat: Habitat) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    handle_errors(app, host.config)
-    app.include_router(memory_routes(host))
-    app.state.config = host.config
-    services = host.services
+    handle_errors(app, habitat.config)
+    app.include_router(memory_routes(habitat))
+    app.state.config = habitat.config
+    services = habitat.services
 
     @app.post("/v1/chat/completions")
     async def chat(request: Request) -> Response:
@@ -80,7 +80,7 @@ def _routes(host: Host) -> FastAPI:
 
     @app.get("/v1/models")
     async def models(request: Request) -> Json:
-        names = allowed_names(host.config, services.creatures.get(run_of(request).creature).model)
+        names = allowed_names(habitat.config, services.creatures.get(run_of(request).creature).model)
         return {"object": "list", "data": [{"id": name, "object": "model", "owned_by": "biont"} for name in names]}
 
     @app.get("/v1/conversation")
@@ -122,18 +122,23 @@ def _routes(host: Host) -> FastAPI:
 
     @app.post("/v1/busy")
     async def busy(request: Request) -> None:
-        run_of(request).show_life(min((await body(Busy, request)).seconds, host.config.settings.commands.max_seconds))
+        run_of(request).show_life(
+            min((await body(Busy, request)).seconds, habitat.config.settings.commands.max_seconds)
+        )
 
     @app.get("/v1/tools")
     async def tools() -> list[Json]:
-        return host.catalogue.host_tools()
+        return habitat.catalogue.host_tools()
 
     @app.post("/v1/tools/{name}")
     async def use(name: str, request: Request) -> Json:
         run, arguments = run_of(request), (await body(RootModel[Json], request)).root
         run.charge(len(await request.body()) + EVENT_BYTES)
         with run.waiting_for_host():
-            return {"text": await host.catalogue.use_host_tool(run, name, arguments), "sleeping": run.sleep is not None}
+            return {
+                "text": await habitat.catalogue.use_host_tool(run, name, arguments),
+                "sleeping": run.sleep is not None,
+            }
 
     return app
 

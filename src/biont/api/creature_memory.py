@@ -7,13 +7,13 @@ from pydantic import BaseModel, Field
 
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, run_of
 from biont.gateway.wire import Json
-from biont.host import Host
 from biont.life import memory_tools
+from biont.life.habitat import Habitat
 from biont.life.reviews import Review
 from biont.memory.origins import without_echoes
 from biont.store.journal import NEWEST
 
-NOT_DREAMT = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND entry = 'dream')"
+NOT_DREAMT = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND entry IN ('dream', 'evolution'))"
 
 
 class Page(BaseModel):
@@ -40,9 +40,9 @@ class Claims(BaseModel):
     claims: list[Claim] = Field(max_length=500)
 
 
-def memory_routes(host: Host) -> APIRouter:
+def memory_routes(habitat: Habitat) -> APIRouter:
     router = APIRouter(prefix="/v1")
-    services = host.services
+    services = habitat.services
 
     @router.post("/journal")
     async def journal(request: Request) -> list[Json]:

@@ -71,7 +71,12 @@ def creature_routes(host: Host) -> APIRouter:
 
     @router.post("/creatures/{name}/messages", status_code=202)
     async def say(name: str, message: NewMessage) -> MessageView:
-        return message_view(host, supervisor.deliver(name, "owner", message.text, message.images, message.key))
+        name = services.creatures.get(name).name
+        moment = await host.evolution.capture.look(name)
+        with services.database.transaction(durable=True):
+            accepted = supervisor.deliver(name, "owner", message.text, message.images, message.key)
+            host.evolution.capture.keep(name, accepted, moment)
+        return message_view(host, accepted)
 
     @router.get("/messages/{message}")
     async def await_reply(

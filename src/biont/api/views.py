@@ -37,6 +37,10 @@ class CreatureDetail(CreatureView):
     free_tokens_today: int
     waiting_messages: int
     waiting_reviews: int
+    evolve: str
+    evolving: bool
+    probation: int
+    locked: bool
 
 
 class MessageView(BaseModel):
@@ -57,6 +61,8 @@ def creature_view(host: Host, creature: Creature) -> CreatureView:
     }
     if creature.state == "asleep" and host.supervisor.panicking:
         values |= {"state": "stopped", "reason": "panic", "detail": PANIC, "wake_at": None}
+    elif creature.locked and (held := host.services.reviews.waiting(creature.name, "action")):
+        values |= {"reason": "approval", "detail": f"It waits for your yes or no: biont review show {held[0].id}"}
     elif creature.state == "asleep" and creature.dream_at and creature.dream_at <= host.services.clock():
         values |= {"reason": "dreaming", "detail": "It is dreaming."}
     elif creature.state == "asleep" and creature.wake_at and creature.wake_at <= host.services.clock():
@@ -78,6 +84,10 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         temperature=creature.temperature,
         free_tokens_today=host.services.gateway.ledger.today(creature.name)[1],
         waiting_messages=len(host.services.inbox.waiting(creature.name)),
+        evolve=creature.evolve,
+        evolving=creature.evolving,
+        probation=creature.probation,
+        locked=creature.locked,
         waiting_reviews=len(host.services.reviews.waiting(creature.name)),
     )
 
@@ -87,7 +97,8 @@ def message_view(host: Host, message: int) -> MessageView:
     if fate.handled:
         return MessageView(id=message, status="closed" if fate.why else "answered", reply=fate.reply, why=fate.why)
     creature = creature_view(host, host.services.creatures.get(fate.creature))
-    if creature.state in ("stopped", "failed", "stuck") or (creature.state == "asleep" and creature.reason in BLOCKED):
+    held_up = creature.reason == "approval" or (creature.state == "asleep" and creature.reason in BLOCKED)
+    if held_up or creature.state in ("stopped", "failed", "stuck"):
         why = f"{creature.name} is {creature.state}, and the message is kept for it. {creature.detail}"
         return MessageView(id=message, status="blocked", why=why)
     return MessageView(id=message, status="pending")

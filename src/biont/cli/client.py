@@ -31,8 +31,8 @@ class Client:
         with self._open(method, path, body, query) as response:
             return json.loads(response.read() or "null")
 
-    def stream(self, method: str, *path: str, **query: object) -> Iterator[Any]:
-        with self._open(method, path, None, query) as response:
+    def stream(self, method: str, *path: str, body: object = None, **query: object) -> Iterator[Any]:
+        with self._open(method, path, body, query) as response:
             yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
 
     @contextlib.contextmanager

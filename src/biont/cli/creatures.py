@@ -44,10 +44,18 @@ def show_state(creature: dict[str, object]) -> None:
 @model_option
 @click.option("--daily-budget", type=float, metavar="USD", help="Its own daily cap.")
 @click.option("--core", metavar="TEXT", help="Your word above its constitution, in every prompt.")
+@click.option(
+    "--evolve",
+    type=click.Choice(["auto", "ask", "free", "off"], case_sensitive=False),
+    default="auto",
+    help="auto adopts what wins a trial; ask always asks you; free adopts whatever passes its vitals.",
+)
+@click.option("--lock", "locked", is_flag=True, help="Turn the approval lock on.")
 @click.option("--manual", is_flag=True, help="It acts only when spoken to.")
-def spawn(name: str, purpose: str, genome: str | None, model: str | None, **terms: object) -> None:
+def spawn(name: str, purpose: str, genome: str | None, model: str | None, evolve: str, **terms: object) -> None:
     """Create a creature. It starts on its purpose at once."""
     birth = {"name": name, "purpose": purpose, **located(genome, model), **terms}
+    birth |= {"evolving": False} if evolve == "off" else {"evolve": evolve}
     show_state(Client().request("POST", "creatures", body=birth))
 
 

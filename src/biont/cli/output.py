@@ -41,7 +41,7 @@ def local_time(moment: float) -> str:
 
 def state_line(state: dict[str, Any]) -> str:
     if state["state"] == "awake":
-        return f"awake ({state['reason']})"
+        return f"awake ({state['reason']}) {state['detail']}".rstrip()
     until = (
         f" until {local_time(state['wake_at'])}"
         if state["wake_at"] and state["reason"] not in ("due", "dreaming")

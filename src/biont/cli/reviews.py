@@ -3,6 +3,7 @@
 import click
 
 from biont.cli.client import Client
+from biont.cli.evolution import describe
 from biont.cli.output import json_option, local_time, show, show_json, show_table
 from biont.cli.transcript import Transcript
 
@@ -44,6 +45,10 @@ def show_one(number: int, as_json: bool) -> None:
     show(
         "\n\n".join(filter(None, (f"\n{found['subject']}", was and f"In place of: {was}", found["why"], found["note"])))
     )
+    if found["kind"] == "mind":
+        label = str(found["data"]["number"])
+        show(describe(Client().request("GET", "creatures", found["creature"], "proposals", label)))
+        show(Client().request("GET", "creatures", found["creature"], "diff", new=label)["diff"])
     for entry in filter(None, found["sources"]):
         show(f"\nEvent {entry['id']}:")
         Transcript().show(entry)

@@ -1,16 +1,19 @@
 """Commands for the tasks that a creature practises and is tried on."""
 
 import json
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from biont.cli.client import Client
 from biont.cli.creatures import name_argument
-from biont.cli.output import json_option, show, show_json, show_table
+from biont.cli.output import json_option, show, show_json, show_table, usd
+from biont.errors import BiontError
 
 PROGRESS_SECONDS = 3
 REQUEST_BYTES = 24 << 20
@@ -71,6 +74,49 @@ def remove(name: str, ids: tuple[str, ...]) -> None:
     """Remove tasks that you added."""
     Client().request("DELETE", "creatures", name, "tasks", id=ids)
     show(f"Removed {_count(len({each.lower() for each in ids}))} from {name}.")
+
+
+@task.command()
+@name_argument
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--split", type=click.Choice(["practice", "held-out", "report"], case_sensitive=False), default="practice"
+)
+@click.option("--version", metavar="NUMBER|VERSION", help="Another mind than the running one.")
+@click.option("--budget", type=float, metavar="USD", help="For all of the tasks together.")
+@click.option("--transcripts", is_flag=True, help="Show what it did.")
+@json_option
+def run(name: str, transcripts: bool, as_json: bool, **asked: object) -> None:
+    """Have a throwaway copy of a creature do the named tasks, or a whole split."""
+    results: list[dict[str, Any]] = []
+    for result in Client().stream("POST", "creatures", name, "tasks", "run", body=asked):
+        if "error" in result:
+            raise BiontError(f"Stopped after {_count(len(results))}. {result['error']}")
+        results.append(result)
+        line = f"{len(results)}/{result['of']} {result['id']}: "
+        line += f"{result['score']:g} in {result['steps']} steps, {usd(result['usd'])}"
+        show(f"{line}\n{result['transcript']}\n" if transcripts else line, err=as_json)
+    if not results or len(results) < results[0]["of"]:
+        raise BiontError(f"It was interrupted after {_count(len(results))}.")
+    score = sum(each["score"] for each in results)
+    show_json(results) if as_json else show(
+        f"Passed {score:g} of {len(results)}, for {usd(sum(each['usd'] for each in results))}."
+    )
+
+
+@task.command()
+@name_argument
+@click.argument("message", metavar="[EVENT]", type=click.IntRange(1), required=False)
+@click.option("--check", metavar="COMMAND", help="Your own check, in place of one that the model drafts.")
+def capture(name: str, message: int | None, check: str | None) -> None:
+    """Make a practice task of your last message, or of the one named, with the workspace as it was."""
+    client = Client()
+    review = client.request("POST", "creatures", name, "tasks", "capture", body={"message": message, "check": check})
+    show(f"{review['subject']}\n\n{review['why']}")
+    if check or (sys.stdin.isatty() and click.confirm("Add it?")):
+        client.request("POST", "reviews", str(review["id"]), "approve")
+        return show("Added.")
+    show(f"To add it: biont review approve {review['id']}")
 
 
 def _count(number: int) -> str:

@@ -57,6 +57,10 @@ class Transcript:
             case "review":
                 hint = f" (biont review show {data['review']})" * (data["state"] == "waiting")
                 return [("review", f"{data['about']} {data['state']}{hint}: {self._brief(data['text'])}", "magenta")]
+            case "proposal":
+                return [("mind", f"proposal {data['proposal']}, {data['state']}: {data['text']}", "green")]
+            case "news":  # the owner has seen the event behind it
+                return [("news", data["text"], "blue")] * self._full
             case "erased":
                 return [("erased", "", "blue")] * self._full
             case "progress":

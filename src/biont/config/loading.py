@@ -1,5 +1,6 @@
 """Reading settings from their sources, and again whenever a file changes."""
 
+import copy
 import io
 import os
 import re
@@ -42,6 +43,13 @@ class Config:
         self._stamp = stamp
         self._load()
         return True
+
+    def fixed(self, home: Home, settings: Settings) -> "Config":
+        """A copy for another home, which no file changes."""
+        fixed = copy.copy(self)
+        fixed.home, fixed.settings, fixed._env_files = home, settings, []
+        fixed._stamp = fixed._file_stamp()
+        return fixed
 
     def report(self) -> dict[str, Any]:
         overridden = {".".join(key): name for name, key in _overriding_variables(self.env).items()}

@@ -131,6 +131,21 @@ class Dreams(Section):
     max_seconds: float = Field(3600, gt=0, description="Wall time for a dream. Messages wait for it to end.")
 
 
+class Evolution(Section):
+    runs: int = Field(3, ge=1, le=20, description="Runs of each task by each side of a trial.")
+    trial_budget: Dollars = Field(20, description="USD per trial.")
+    revision_budget: Dollars = Field(3, description="USD for one self-evaluation and the practice before it.")
+    daily_share: float = Field(
+        0.5, gt=0, le=1, description="Evolution rests once it has used this much of a day's cap."
+    )
+    task_rounds: int = Field(30, ge=1, description="Model calls for one message of a task.")
+    practice_tasks: int = Field(10, ge=0, description="Practice tasks tried before a self-evaluation.")
+    vitals_seconds: float = Field(60, gt=0, description="For each part of a candidate's vitals.")
+    probation_wakes: int = Field(3, ge=1, description="Sound wakes after which an adopted mind is stable.")
+    worn_after: int = Field(20, ge=1, description="Trials on one suite after which you are told to renew it.")
+    advisers: Chain = Field([], description="Models that each add an opinion to a proposal. It is advice only.")
+
+
 class Retention(Section):
     days: float = Field(90, ge=1, description="How long calls, their results and memory's history are kept.")
     journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")
@@ -168,8 +183,10 @@ class Settings(Section):
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})
     dreams: Dreams = Dreams.model_validate({})
+    evolution: Evolution = Evolution.model_validate({})
     retention: Retention = Retention.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
-        {}, description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms."
+        default={},
+        description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms.",
     )
     host: Host = Host.model_validate({})

@@ -54,7 +54,9 @@ class Budget:
         caps = self._config.settings.budget
         if rates.free:
             return caps.free_tokens // 2
-        cap = min(self.daily_cap(caller), caps.wake if caller.run_budget is None else caller.run_budget)
+        cap = min(
+            self.daily_cap(caller), caps.wake if caller.run_budget is None or caller.sponsor else caller.run_budget
+        )
         return round(cap * NANO / 2 * 1000) // max(1, rates.worst_cost(1000, 0))
 
     def rooms(self, caller: Caller, free: bool) -> list[Room]:
@@ -71,7 +73,7 @@ class Budget:
         short = "leaves too little for another call"
         rooms = [
             Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}."),
-            Room("wake", in_run - self._ledger.in_run(caller.run), f"The cap of {dollars(in_run)} {each} {short}."),
+            Room("wake", in_run - self._ledger.in_run(caller.account), f"The cap of {dollars(in_run)} {each} {short}."),
         ]
         if caps.total is not None:
             total = round(caps.total * NANO)

@@ -50,6 +50,11 @@ class Gateway:
         self.budget = Budget(self.ledger, config)
         self.providers = Providers(config, lambda text: journal.record(events.Progress(text)))
 
+    def share(self, real: "Gateway") -> None:
+        """Keep a journal of its own, but spend the real gateway's money and use its connections."""
+        self.ledger, self.budget, self.providers = real.ledger, real.budget, real.providers
+        self._true_windows = real._true_windows
+
     def window_of(self, model: Model) -> int:
         return self._true_windows.get(model, model.context)
 

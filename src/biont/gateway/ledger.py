@@ -23,6 +23,12 @@ class Caller:
     daily_budget: float | None = None
     run_budget: float | None = None
     may_use_held_back: bool = False
+    sponsor: int | None = None
+    """For a run in a throwaway home: the real run that pays."""
+
+    @property
+    def account(self) -> int | None:
+        return self.sponsor or self.run
 
 
 class Ledger:
@@ -40,7 +46,7 @@ class Ledger:
             return self._database.write(
                 "INSERT INTO ledger (time, day, creature, run, activity, model, state, nano_usd, free_tokens)"
                 " VALUES (?, ?, ?, ?, ?, ?, 'reserved', ?, ?)",
-                *(now, utc_day(now), caller.creature, caller.run, caller.activity, model, nano_usd, free_tokens),
+                *(now, utc_day(now), caller.creature, caller.account, caller.activity, model, nano_usd, free_tokens),
             )
 
     def settle(self, call: int, state: Literal["settled", "refused"], nano_usd: int, usage: Usage) -> None:
@@ -62,6 +68,12 @@ class Ledger:
         sql = "SELECT sum(nano_usd), sum(free_tokens) FROM ledger WHERE day = ? AND creature = ?"
         money, tokens = self._database.all(sql, utc_day(self._clock()), creature)[0]
         return money or 0, tokens or 0
+
+    def today_on(self, creature: str, activities: Sequence[str]) -> tuple[int, int]:
+        sql = "SELECT total(nano_usd), total(free_tokens) FROM ledger WHERE day = ? AND creature = ? AND activity IN"
+        marks = ", ".join("?" * len(activities))
+        money, tokens = self._database.all(f"{sql} ({marks})", utc_day(self._clock()), creature, *activities)[0]
+        return int(money), int(tokens)
 
     def in_run(self, run: int | None) -> int:
         return self._database.value("SELECT sum(nano_usd) FROM ledger WHERE run = ?", run) or 0

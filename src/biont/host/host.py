@@ -11,33 +11,27 @@ from typing import Any, Self
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.errors import BiontError, Conflict
-from biont.evolution.tasks import Tasks
+from biont.evolution.service import Evolution
 from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
-from biont.life import host_tools, memory_tools
-from biont.life.catalogue import Catalogue
-from biont.life.nursery import Nursery
-from biont.life.runner import Runner
+from biont.life import approval
+from biont.life.habitat import Habitat
 from biont.life.services import Services
-from biont.life.supervisor import Supervisor
 from biont.life.upkeep import Upkeep
 from biont.sandbox import open_sandbox
 
 
-class Host:
+class Host(Habitat):
     def __init__(self, config: Config, clock: Clock) -> None:
-        self.config = config
         self.token = _token(config.home)
         config.keep_secret(self.token)
-        self.services = services = Services(config, clock)
-        self.runner = Runner(services, open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()]))
-        self.supervisor = Supervisor(services, self.runner)
-        self.nursery = Nursery(services, self.supervisor)
-        self.catalogue = Catalogue(services, self.runner, self.supervisor, [*host_tools.TOOLS, *memory_tools.TOOLS])
-        self.upkeep = Upkeep(services, self.supervisor)
-        self.tasks = Tasks(services, self.runner)
+        sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()])
+        super().__init__(Services(config, clock), sandbox)
+        self.upkeep = Upkeep(self.services, self.supervisor)
+        self.evolution = Evolution(self)
+        self.tasks = self.evolution.tasks
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -51,6 +45,7 @@ class Host:
                 remove_tree(config.home.runs)
                 services.gateway.ledger.give_up_on_open_calls()
                 host.runner.close_abandoned()
+                approval.withdraw_abandoned(services)
                 host.supervisor.dreams.finish_pending()
                 await host.runner.check_sandbox()
                 yield host
@@ -63,7 +58,7 @@ class Host:
     def duties(self) -> list[Coroutine[Any, Any, None]]:
         """What a host in service keeps doing."""
         models = [None, *(creature.model for creature in self.services.creatures.all())]
-        return [self.supervisor.serve(), self.upkeep.serve(), self.warm_up(models)]
+        return [self.supervisor.serve(), self.upkeep.serve(), self.evolution.serve(), self.warm_up(models)]
 
     async def warm_up(self, models: Iterable[str | None]) -> None:
         """Load the providers behind creatures' models, so that no message waits for their imports."""

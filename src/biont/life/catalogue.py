@@ -36,6 +36,9 @@ class Catalogue:
         self._host_tools = {tool.name: tool for tool in tools}
         self._described: dict[str, tuple[str, list[Json]]] = {}
 
+    def offer(self, tools: Iterable[Tool]) -> None:
+        self._host_tools |= {tool.name: tool for tool in tools}
+
     def host_tools(self) -> list[Json]:
         return [tool.describe() | {"source": "host"} for tool in self._host_tools.values()]
 

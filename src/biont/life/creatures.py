@@ -11,6 +11,8 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 State = Literal["awake", "asleep", "stopped", "stuck", "failed"]
+Evolve = Literal["auto", "ask", "free"]
+SWITCHES = ("manual", "unfinished", "evolving", "locked")
 BLOCKED = ("budget", "provider", "model", "sandbox")
 """Reasons for a sleep that the creature did not choose, and that a change of settings may end."""
 
@@ -41,6 +43,12 @@ class Creature:
     dream_failures: int = 0
     news_heard: int = 0
     memory_pending: str | None = None
+    evolve: Evolve = "auto"
+    evolving: bool = True
+    setbacks: int = 0
+    stable: str | None = None
+    probation: int = 0
+    locked: bool = False
 
 
 class Creatures:
@@ -98,6 +106,6 @@ class Creatures:
     def _select(self, condition: str, *values: object) -> list[Creature]:
         found = []
         for row in self._database.all(f"SELECT * FROM creatures WHERE {condition}", *values):
-            columns: dict[str, Any] = dict(row, manual=bool(row["manual"]), unfinished=bool(row["unfinished"]))
+            columns: dict[str, Any] = dict(row) | {name: bool(row[name]) for name in SWITCHES}
             found.append(Creature(**columns))
         return found

@@ -83,9 +83,9 @@ class Dreams:
             message = f"Dream {given['number']}\n\n{outcome.summary}\n\nCursor {outcome.cursor}"
             await self._keep(folder, creature, before, after, services.config.scrub(message), f"Run {run.id}")
         except TimeoutError:
-            return Ending("crash", f"It took more than {seconds:g} s (dreams.max_seconds).")
+            return Ending("stuck", f"It took more than {seconds:g} s (dreams.max_seconds).")
         except BiontError as error:
-            return Ending("crash", str(error))
+            return Ending("stuck", str(error))
         with services.database.transaction(durable=True):
             event = services.journal.record(events.Dream(given["number"], "committed", outcome.summary), name, run.id)
             row = (run.id, name, given["number"], services.clock(), outcome.cursor, event)
@@ -183,7 +183,7 @@ class Dreams:
                   FROM dreams JOIN events ON events.id = event
                   WHERE dreams.creature = ? AND {condition} ORDER BY dreams.run DESC LIMIT ?"""
         return [
-            Dream(**dict(row) | {"undone": bool(row["undone"])})
+            Dream(row["run"], row["number"], row["time"], row["cursor"], row["summary"], bool(row["undone"]))
             for row in self._services.database.all(sql, creature, limit)
         ]
 

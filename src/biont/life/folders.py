@@ -26,7 +26,15 @@ class Folders:
         self.root = home.creature(name)
         self.lineage = History(home.lineage / f"{name}.git")
         self._checkouts = home.lineage / f"{name}.checkouts"
-        self._all = (self.root, self.lineage.repository, self._checkouts, MemoryFolder(home, name).history.repository)
+        self.trials = home.lineage / f"{name}.trials"
+        """The copies of memory that trials under way start from."""
+        self._all = (
+            self.root,
+            self.lineage.repository,
+            self._checkouts,
+            self.trials,
+            MemoryFolder(home, name).history.repository,
+        )
 
     def create(self, mind: Tree, purpose: str, birth: dict[str, object], moment: float) -> str:
         """Returns the first commit of the mind."""

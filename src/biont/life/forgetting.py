@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from biont.errors import BiontError, NotFound
 from biont.files import remove_tree
+from biont.life.folders import Folders
 from biont.life.services import Services
 from biont.memory.folder import MemoryFolder
 from biont.memory.marking import marked
@@ -66,13 +67,15 @@ class Forgetting:
         await asyncio.to_thread(self._folder.change, before, {path: self._without(before[path]) for path in before})
         for spill in ("clipped", "home/.output"):
             await asyncio.to_thread(remove_tree, services.home.creature(name) / spill)
+        await asyncio.to_thread(remove_tree, Folders(services.home, name).trials)
         ids = json.dumps(list(found.events))
         with services.database.transaction(durable=True):
             for review, _ in self._reviews():
                 services.database.write("DELETE FROM reviews WHERE id = ?", review)
             sql = "UPDATE inbox SET handled = ?, why = 'It was forgotten.' WHERE handled IS NULL AND id IN"
             services.database.write(f"{sql} (SELECT value FROM json_each(?))", services.clock(), ids)
-            services.database.write("DELETE FROM provider_state WHERE creature = ?", name)
+            for table in ("provider_state", "practice", "moments"):  # caches, which may hold it in any form
+                services.database.write(f"DELETE FROM {table} WHERE creature = ?", name)
             services.conversations.clear(name)
             services.journal.erase(found.events)
         services.database.flush()

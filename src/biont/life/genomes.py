@@ -81,7 +81,17 @@ def parse(manifest: bytes) -> Genome:
         raise BiontError(f"genome.json is not valid JSON: {error}.") from None
 
 
-def check_entry_points(genome: Genome, mind: Tree) -> None:
+def checked(mind: Tree) -> Genome:
+    """The manifest of a mind that can run here."""
+    if "genome.json" not in mind:
+        raise BiontError("It has no genome.json.")
+    genome = parse(mind["genome.json"])
+    check_requirements(genome)
+    _check_entry_points(genome, mind)
+    return genome
+
+
+def _check_entry_points(genome: Genome, mind: Tree) -> None:
     for entry in filter(None, genome.entry_points.model_dump().values()):
         module = entry.partition(":")[0].replace(".", "/")
         if not genome.dependencies and not {f"{module}.py", f"{module}/__init__.py"} & mind.keys():

@@ -9,12 +9,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from biont.clock import iso
 from biont.config.settings import Dollars, Temperature
 from biont.errors import BiontError, Conflict
+from biont.files import Tree
 from biont.gateway.errors import Unusable
 from biont.gateway.models import resolve
 from biont.gateway.roles import NO_MODEL, main_names
 from biont.life import genomes
 from biont.life.charter import MAX_CORE, principles_in
-from biont.life.creatures import Creature
+from biont.life.creatures import Creature, Evolve
 from biont.life.folders import Folders
 from biont.life.reviews import Review
 from biont.life.services import Services
@@ -49,6 +50,9 @@ class Terms(BaseModel):
     model: str | None = Field(None, min_length=1, max_length=500)
     daily_budget: Dollars | None = None
     temperature: Temperature | None = None
+    evolve: Evolve = Field("auto", description="Which proposals are adopted without asking.")
+    evolving: bool = Field(True, description="Whether it may propose changes to itself.")
+    locked: bool = Field(False, description="The approval lock.")
 
 
 class Birth(Terms):
@@ -65,14 +69,13 @@ class Nursery:
         self._one_at_a_time = asyncio.Lock()
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
-    async def spawn(self, birth: Birth) -> Creature:
+    async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
+        """`mind`, if given, takes the place of the genome."""
         services, name = self._services, birth.name
         check_name(name)
         await self._check_model(birth.model)
-        mind = await asyncio.to_thread(genomes.find, birth.genome)
-        genome = genomes.parse(mind["genome.json"])
-        genomes.check_requirements(genome)
-        genomes.check_entry_points(genome, mind)
+        mind = mind or await asyncio.to_thread(genomes.find, birth.genome)
+        genome = genomes.checked(mind)
         principles = principles_in(mind.get("constitution.md", b""))
         purpose, now = services.config.scrub(birth.purpose), services.clock()
         record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}
@@ -89,6 +92,9 @@ class Nursery:
                 since=now,
                 wake_at=None if birth.manual else now,
                 cause="birth",
+                evolve=birth.evolve,
+                evolving=birth.evolving,
+                locked=birth.locked,
             )
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
@@ -112,6 +118,8 @@ class Nursery:
             purpose = changes.pop("purpose", None)
             if "core" in changes:
                 services.charter.set_core(creature.name, changes.pop("core") or "")
+            if changes.get("evolving"):
+                changes["setbacks"] = 0
             if changes:
                 services.creatures.update(name, **changes)
             if purpose:

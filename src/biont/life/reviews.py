@@ -13,6 +13,7 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 MAX_WAITING = 30  # of one kind, so that a flood of one cannot shut out another
+ANSWERED_OTHERWISE = ("action", "mind")
 State = Literal["waiting", "approved", "rejected", "withdrawn"]
 
 
@@ -38,10 +39,10 @@ class Reviews:
         self.on_decision: dict[str, Callable[[Review], None]] = {}
         """By kind. It runs in the decision's own commit, and may raise to leave the review waiting."""
 
-    def ask(self, creature: str, kind: str, subject: str, why: str = "", **data: Any) -> Review:
-        """What is waiting already, or was rejected, is not asked again."""
+    def ask(self, creature: str, kind: str, subject: str, why: str = "", *, anew: bool = False, **data: Any) -> Review:
+        """What is waiting already, or was rejected, is not asked again, unless `anew`."""
         earlier = self._select("creature = ? AND kind = ? AND subject = ? ORDER BY id DESC", creature, kind, subject)
-        if earlier and earlier[0].state in ("waiting", "rejected"):
+        if earlier and not anew and earlier[0].state in ("waiting", "rejected"):
             return earlier[0]
         if len(self.waiting(creature, kind)) >= MAX_WAITING:
             raise Conflict(f"{MAX_WAITING} reviews of this kind are waiting for the owner already.")
@@ -58,7 +59,8 @@ class Reviews:
         with self._database.transaction(durable=True):
             review = self._close(review, "approved" if approved else "rejected", note)
             told = f"Your owner {review.state} this {review.kind}: {review.subject[:500]}"
-            self._journal.record(events.News(f"{told}\nThey said: {note}" if note else told), review.creature)
+            if review.kind not in ANSWERED_OTHERWISE:
+                self._journal.record(events.News(f"{told}\nThey said: {note}" if note else told), review.creature)
             if act := self.on_decision.get(review.kind):
                 act(review)
         return review

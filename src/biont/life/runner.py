@@ -29,6 +29,7 @@ class Runner:
     def __init__(self, services: Services, sandbox: Sandbox) -> None:
         self._services = services
         self.sandbox = sandbox
+        self.extra_mounts: list[Mount] = []
         self.listener: Listener | None = None
         self.problem: str | None = "The sandbox has not been checked yet."
         self._checking = asyncio.Lock()
@@ -47,7 +48,7 @@ class Runner:
     def open(self, creature: Creature, entry: str, cause: str, activity: str) -> Run:
         sql = "INSERT INTO runs (creature, entry, cause, started) VALUES (?, ?, ?, ?)"
         run_id = self._services.database.write(sql, creature.name, entry, cause, self._services.clock())
-        return Run(run_id, creature.name, entry, cause, activity)
+        return Run(run_id, creature.name, entry, cause, activity, creature.mind)
 
     def close(self, run_id: int, ending: Ending) -> None:
         sql = "UPDATE runs SET ended = ?, outcome = ? WHERE id = ?"
@@ -118,7 +119,9 @@ class Runner:
     def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], special: Sequence[Mount]) -> Job:
         settings = self._services.config.settings
         folders = Folders(self._services.home, creature.name)
-        mounts = list({mount.name: mount for mount in (*folders.mounts(creature.mind), *special)}.values())
+        mounts = list(
+            {mount.name: mount for mount in (*folders.mounts(creature.mind), *self.extra_mounts, *special)}.values()
+        )
         genome = folders.genome(creature.mind)
         stdin = {
             "name": creature.name,

@@ -44,6 +44,8 @@ class Run:
     entry: str
     cause: str
     activity: str
+    mind: str = ""
+    """The commit that it runs."""
     newest_message: int = 0
     """The newest that was waiting when the run began."""
     newest_news: int = 0
@@ -60,6 +62,8 @@ class Run:
     last_call_was_for_owner: bool = False
     refusal: str | None = None
     """Why the provider refused the latest request, if it did."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """Calls that the owner has said no to, with their words."""
     written: int = 0
     closed: bool = False
     guard: LoopGuard = field(default_factory=LoopGuard)

@@ -1,5 +1,8 @@
 """The parts that the rest of a creature's life is built on, opened together."""
 
+import asyncio
+from dataclasses import dataclass
+
 from biont.clock import Clock
 from biont.config import Config
 from biont.gateway.gateway import Gateway
@@ -15,11 +18,24 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 
+@dataclass(frozen=True)
+class Sponsor:
+    """The real run that pays for everything done in a throwaway home."""
+
+    run: int
+    activity: str
+    limit: float
+    """USD that the run may have spent by the end, counting what it has spent before."""
+
+
 class Services:
     def __init__(self, config: Config, clock: Clock) -> None:
         self.config = config
         self.clock = clock
         self.home = config.home
+        self.sponsor: Sponsor | None = None
+        self.parsing = asyncio.Lock()
+        """Held while a process outside any sandbox parses a mind's source, so that there is only ever one."""
         self.database = Database(self.home)
         self.journal = Journal(self.database, clock, config.scrub)
         self.gateway = Gateway(config, self.database, self.journal, clock)

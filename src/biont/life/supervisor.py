@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from biont.errors import BiontError, Conflict
 from biont.life.creatures import BLOCKED, Creature
@@ -18,6 +18,7 @@ from biont.life.wakes import Wakes
 from biont.store import events
 
 log = logging.getLogger(__name__)
+Result = TypeVar("Result")
 LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
 PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
 FOR_UPKEEP = Ending("interrupted", "The host interrupted it to work on its files.")
@@ -30,6 +31,9 @@ class Supervisor:
         self._wakes = Wakes(services, runner)
         self.dreams = Dreams(services, runner)
         self._running: dict[Run, asyncio.Task[Ending]] = {}
+        self._beside: dict[asyncio.Task[Any], str] = {}
+        self.on_run_end: Callable[[Run, Ending], Ending] = lambda _, ending: ending
+        """Sees each ending before it takes effect, and may put another in its place."""
         self._held: set[str] = set()
         self._pausing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._nudge = asyncio.Event()
@@ -121,8 +125,29 @@ class Supervisor:
         services.creatures.update(creature.name, dream_at=services.clock(), dream_cause="owner")
         self.tick()
 
-    def is_running(self, name: str, entry: str | None = None) -> bool:
-        return any(run.creature == name and entry in (None, run.entry) for run in self._running)
+    def is_running(self, name: str) -> bool:
+        return any(run.creature == name for run in self._running)
+
+    def is_busy(self, name: str) -> bool:
+        return self.is_running(name) or name in self._beside.values()
+
+    def is_thinking(self) -> bool:
+        return any(run.thinking for run in self._running)
+
+    def may_run(self, name: str) -> bool:
+        return not (self.panicking or self._closing or name in self._held)
+
+    def beside(self, name: str, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """Do other work for a creature, such as a trial. Whatever ends its runs cancels this too."""
+        try:
+            name = self._allowed(name).name
+        except BiontError:
+            work.close()
+            raise
+        task = asyncio.create_task(work)
+        self._beside[task] = name
+        task.add_done_callback(self._beside.pop)
+        return task
 
     def start(self, name: str) -> None:
         creature = self._allowed(name)
@@ -154,7 +179,7 @@ class Supervisor:
         async with self._pausing[name]:
             self._held.add(name)
             try:
-                await self._end_runs([run for run in self._running if run.creature == name], ending)
+                await self._end_runs(ending, name)
                 yield
             finally:
                 self._held.discard(name)
@@ -168,7 +193,7 @@ class Supervisor:
                 if not was_on:
                     self._services.journal.record(events.Notice(PANIC))
         finally:  # everything stops even if the store cannot be written
-            await self._end_runs(list(self._running), Ending("interrupted", "Interrupted by panic."))
+            await self._end_runs(Ending("interrupted", "Interrupted by panic."))
 
     def lift_panic(self) -> None:
         with self._services.database.transaction(durable=True):
@@ -180,7 +205,7 @@ class Supervisor:
 
     async def close(self) -> None:
         self._closing = True
-        await self._end_runs(list(self._running), Ending("interrupted", "The host stopped while it was awake."))
+        await self._end_runs(Ending("interrupted", "The host stopped while it was awake."))
 
     async def errand(self, name: str, entry: str, given: Mapping[str, Any]) -> Any:
         """Run an entry point other than the wake, beside it if need be, and return its result."""
@@ -209,6 +234,7 @@ class Supervisor:
     def _finish(self, run: Run) -> None:
         ending = _outcome(run, self._running.pop(run))
         try:
+            ending = self.on_run_end(run, ending)
             if run.entry == "wake":
                 self._wakes.end(run, ending)
             elif run.entry == "dream":
@@ -220,10 +246,12 @@ class Supervisor:
         else:
             self._nudge.set()
 
-    async def _end_runs(self, runs: Sequence[Run], ending: Ending) -> None:
-        tasks = [self._running[run] for run in runs]
-        for run, task in zip(runs, tasks, strict=True):
+    async def _end_runs(self, ending: Ending, only: str | None = None) -> None:
+        tasks = [task for task, name in self._beside.items() if only in (None, name)]
+        for run in [run for run in self._running if only in (None, run.creature)]:
             run.ending = ending
+            tasks.append(self._running[run])
+        for task in tasks:
             if not task.cancelling():  # a second cancellation would cut its clean-up short
                 task.cancel()
         if tasks:

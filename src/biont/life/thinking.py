@@ -9,7 +9,7 @@ from biont.gateway.gateway import Completion
 from biont.gateway.ledger import Caller
 from biont.gateway.roles import chain_for
 from biont.gateway.wire import ChatRequest, Message
-from biont.life import loop_guard
+from biont.life import approval, loop_guard
 from biont.life.folders import Folders
 from biont.life.runs import Ending, Kind, Run
 from biont.life.services import Services
@@ -22,6 +22,8 @@ def caller_for(services: Services, run: Run) -> Caller:
     creature = services.creatures.get(run.creature)
     held_back = run.activity == "dream" or (run.entry == "wake" and services.inbox.owner_is_waiting(creature.name))
     terms = (creature.model, creature.temperature, creature.daily_budget)
+    if sponsor := services.sponsor:
+        return Caller(creature.name, run.id, sponsor.activity, *terms, run_budget=sponsor.limit, sponsor=sponsor.run)
     allowance = services.config.settings.dreams.budget if run.entry == "dream" else None
     return Caller(creature.name, run.id, run.activity, *terms, run_budget=allowance, may_use_held_back=held_back)
 
@@ -45,6 +47,23 @@ def note_results(services: Services, run: Run, messages: Iterable[Message]) -> N
 
 
 async def think(services: Services, run: Run, request: ChatRequest) -> Completion:
+    """Under the approval lock, a reply that the owner refuses never reaches the mind: the model is asked again."""
+    while True:
+        completion = await _ask_model(services, run, request)
+        calls = completion.message.tool_calls
+        if not (refusal := await approval.refusal_of(services, run, calls)):
+            break
+        request = request.model_copy(update={"messages": [*request.messages, Message(role="user", content=refusal)]})
+    run.acted |= any(call.function.name not in ("sleep", "say") for call in calls)
+    run.guard.expect(calls)
+    with services.database.transaction():
+        for call in calls:
+            event = events.ToolCall(call.id, call.function.name, call.function.arguments)
+            services.journal.record(event, run.creature, run.id)
+    return completion
+
+
+async def _ask_model(services: Services, run: Run, request: ChatRequest) -> Completion:
     if run.ending:
         raise run.end(run.ending)
     note_results(services, run, reversed(request.messages))
@@ -74,16 +93,10 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
         kinds: dict[type, Kind] = {Outage: "provider", Unusable: "model", Garbled: "stuck"}
         raise run.end(Ending(kinds[type(error)], str(error))) from None
 
-    room, calls = completion.last_under, completion.message.tool_calls
+    room = completion.last_under
     run.last_call = Ending(cast(Kind, room.cap), room.message) if room else None
     run.last_call_was_for_owner = caller.may_use_held_back
     run.thought = True
-    run.acted |= any(call.function.name not in ("sleep", "say") for call in calls)
-    run.guard.expect(calls)
-    with services.database.transaction():
-        for call in calls:
-            event = events.ToolCall(call.id, call.function.name, call.function.arguments)
-            services.journal.record(event, run.creature, run.id)
     return completion
 
 

@@ -27,7 +27,7 @@ class Upkeep:
     async def do_what_is_due(self) -> None:
         services, today = self._services, utc_day(self._services.clock())
         for name in (creature.name for creature in services.creatures.all()):
-            if self._done.get(name) != today and not self._supervisor.is_running(name):
+            if self._done.get(name) != today and not self._supervisor.is_busy(name):
                 self._done[name] = today
                 async with self._supervisor.paused(name):
                     await services.retention.apply(name)

@@ -16,7 +16,7 @@ ECHOING_TOOLS = ("recall", "remember", "chat_history", "knowledge_read", "knowle
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
 NEXT_EVENTS = f"""
     SELECT events.id, time, events.creature, run, kind, data FROM events LEFT JOIN runs ON runs.id = run
-    WHERE events.creature = ? AND events.id > ? AND entry IS NOT 'dream'
+    WHERE events.creature = ? AND events.id > ? AND coalesce(entry, '') NOT IN ('dream', 'evolution')
         AND kind IN ('message', 'said', 'note', 'model_call', 'tool_call', 'tool_result')
     ORDER BY events.id LIMIT {PAGE}
 """

@@ -129,12 +129,13 @@ class Recall:
         """Delete the index. If the creature lives, its next search builds a new one."""
         await self._indexes.drop(creature)
 
-    async def close(self) -> None:
+    async def close(self, *, keep_embedder: bool = False) -> None:
         tasks = list(self._background.values())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self.embedder.close()
+        if not keep_embedder:
+            await self.embedder.close()
         await self._indexes.close()
 
     async def _embed(self, creature: str, may_start: bool, batches: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -20,3 +20,12 @@ async def scratch_folder(parent: Path) -> AsyncIterator[Path]:
             folder.rmdir()
         except OSError:  # it has content, perhaps a great deal
             await asyncio.to_thread(remove_tree, folder)
+
+
+async def to_the_end(work: Awaitable[object]) -> None:
+    """Even a cancelled caller waits for it, or its thread would write into a folder that is being removed."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        await asyncio.gather(task, return_exceptions=True)

@@ -170,3 +170,13 @@ class Erased(Event):
     """An event whose content was forgotten, or was kept no longer."""
 
     kind = "erased"
+
+
+@dataclass(frozen=True)
+class Proposed(Event):
+    """A proposal was made, judged, adopted, made stable or rolled back."""
+
+    kind = "proposal"
+    proposal: int
+    state: str
+    text: str

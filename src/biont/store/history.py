@@ -16,17 +16,34 @@ class History:
     def __init__(self, repository: Path) -> None:
         self.repository = repository
 
-    def commit(self, tree: Tree, message: str, author: str, moment: float) -> str:
-        """Add a commit that holds exactly `tree`, and return its id."""
+    def commit(self, tree: Tree, message: str, author: str, moment: float, beside: str | None = None) -> str:
+        """Add a commit that holds exactly `tree`, and return its id. With `beside`, it branches off from that one."""
         if not self.repository.exists():
             self.repository.mkdir(parents=True)
             self._git("init", "--bare", "--template=", "--initial-branch=main")
-        parent = self.head()
-        parts = [f"commit {BRANCH}\nmark :1\ncommitter {author} <> {int(moment)} +0000\n".encode()]
+        parent = beside or self.head()
+        ref = f"refs/candidates/{os.urandom(8).hex()}" if beside else BRANCH
+        parts = [f"commit {ref}\nmark :1\ncommitter {author} <> {int(moment)} +0000\n".encode()]
         parts += [_data(message.encode()), f"from {parent}\n".encode() if parent else b"", b"deleteall\n"]
         for name, content in sorted(tree.items()):
             parts += [b"M 100644 inline %s\n" % _quoted(name), _data(content)]
         return self._git("fast-import", "--quiet", stdin=b"".join([*parts, b"get-mark :1\n"])).decode().strip()
+
+    def record(self, files_of: str, merging: str | None, message: str, author: str, moment: float) -> str:
+        """Add a commit with the files of another, which brings the commit `merging` into the log."""
+        tree = self._git("rev-parse", f"{files_of}^{{tree}}").decode().strip()
+        parents = "".join(f"parent {each}\n" for each in dict.fromkeys([self.head(), merging]) if each)
+        signed = f"{author} <> {int(moment)} +0000"
+        content = f"tree {tree}\n{parents}author {signed}\ncommitter {signed}\n\n{message}\n".replace("\0", "")
+        commit = self._git("hash-object", "-w", "-t", "commit", "--stdin", stdin=content.encode()).decode().strip()
+        self._git("update-ref", BRANCH, commit)
+        return commit
+
+    def tag(self, name: str, commit: str) -> None:
+        self._git("update-ref", f"refs/tags/{name}", commit)
+
+    def first(self) -> str:
+        return self._git("rev-list", "--max-parents=0", BRANCH).decode().split()[0]
 
     def head(self) -> str | None:
         if not self.repository.exists():

@@ -16,7 +16,7 @@ from biont.evolution.tasks.workspace import WORKSPACE, lay_out, workspace_mounts
 from biont.files import write_tree
 from biont.life.runner import Runner
 from biont.sandbox import Job, Limits, Mount, Unavailable
-from biont.sandbox.scratch import scratch_folder
+from biont.sandbox.scratch import scratch_folder, to_the_end
 
 MAX_OUTPUT, MAX_REWARD = 4000, 1 << 16
 
@@ -30,7 +30,7 @@ class Checker:
         """A score from 0 to 1, and the end of the check's output. Nothing may be running in the workspace."""
         async with scratch_folder(self._config.home.runs) as scratch:
             try:
-                await _to_the_end(lambda: copy_for_check(task, workspace, scratch / "workspace"))
+                await _in_thread(lambda: copy_for_check(task, workspace, scratch / "workspace"))
             except TooLarge as error:
                 return 0.0, str(error)
             except PermissionError as error:  # the run's doing, so a loss and not an outage
@@ -45,7 +45,7 @@ class Checker:
         """Why the task is no use as evidence, if it is not."""
         async with scratch_folder(self._config.home.runs) as scratch:
             workspace = scratch / "workspace"
-            await _to_the_end(lambda: lay_out(task, workspace))
+            await _in_thread(lambda: lay_out(task, workspace))
             if (await self.score(task, workspace))[0] == 1:
                 return "its check passes on an untouched workspace"
             if task.solution:
@@ -67,7 +67,7 @@ class Checker:
                 why = harbor.waiting or "its paths exist only in a sandbox"
                 raise Conflict(f"Task {task.id} cannot run on this back end: {why}.")
             shown = {name: content for name, content in harbor.folder.items() if name.startswith(f"{part}/")}
-            await _to_the_end(lambda: write_tree(scratch / "harbor", shown))
+            await _in_thread(lambda: write_tree(scratch / "harbor", shown))
             for folder in (scratch / "harbor" / part, scratch / "logs"):
                 folder.mkdir(exist_ok=True)
             for name in shown:
@@ -85,13 +85,8 @@ class Checker:
         return exited.code, (exited.stdout[-MAX_OUTPUT:].decode(errors="replace") + exited.stderr)[-MAX_OUTPUT:]
 
 
-async def _to_the_end(work: Callable[[], None]) -> None:
-    """In a thread that even a cancelled caller waits for, or it would write into a folder being removed."""
-    thread = asyncio.create_task(asyncio.to_thread(work))
-    try:
-        await asyncio.shield(thread)
-    finally:
-        await asyncio.gather(thread, return_exceptions=True)
+async def _in_thread(work: Callable[[], None]) -> None:
+    await to_the_end(asyncio.to_thread(work))
 
 
 def _reward(logs: Path) -> float | None:

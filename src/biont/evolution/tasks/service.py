@@ -26,12 +26,12 @@ class Tasks:
 
     def uses_chores(self, creature: str) -> bool:
         return not self._database.one(
-            "SELECT 1 FROM tasks WHERE creature = ? AND NOT waiting LIMIT 1", self._spelled(creature)
+            "SELECT 1 FROM tasks WHERE creature = ? AND NOT waiting AND NOT captured LIMIT 1", self._spelled(creature)
         )
 
     def suite(self, creature: str, split: Split) -> list[Task]:
         """In a stable order that mixes themes, so that a trial which stops early has seen a fair sample."""
-        tasks = chores() if self.uses_chores(creature) else self.own(creature)
+        tasks = [*(chores() if self.uses_chores(creature) else ()), *self.own(creature)]
         return sorted((task for task in tasks if task.split == split and not task.waiting), key=lambda t: id_hash(t.id))
 
     async def score(self, task: Task, workspace: Path) -> tuple[float, str]:
@@ -56,12 +56,16 @@ class Tasks:
         if len({task.id.lower() for task in tasks}) < len(tasks):
             raise BiontError("Two of the tasks have the same id. Give each its own.")
         await self.vet(tasks)
-        name = self._spelled(creature)  # it may have been destroyed meanwhile
+        return self.store(creature, tasks)
+
+    def store(self, creature: str, tasks: Sequence[Task], *, captured: bool = False) -> int:
+        """For tasks that have been vetted."""
+        name = self._spelled(creature)
         with self._database.transaction(durable=True):
             before = self._count(name)
             for task in tasks:
-                sql = "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)"
-                self._database.write(sql, name, task.id, bool(task.waiting), task.model_dump_json())
+                sql = "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)"
+                self._database.write(sql, name, task.id, bool(task.waiting), task.model_dump_json(), captured)
             if self._count(name) > MAX_TASKS:
                 raise BiontError(f"A creature may have {MAX_TASKS:,} tasks. Make room with: biont task remove")
             return self._count(name) - before

@@ -1,5 +1,6 @@
 """A dream: the model says what to keep, and code files it. The host commits all of it or none."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from functools import partial
@@ -67,7 +68,7 @@ class Dream:
         self.facts.expire()
         self.known_facts = {f"F{number}": fact for number, fact in enumerate(self._facts_in_view(), 1)}
         self.known_rules = {f"R{number}": item for number, item in enumerate(self.rules.page.items()[:30], 1)}
-        self.summary = ""
+        self.summary = self.evaluation = ""
         self.corrected = False
 
     def dream(self) -> Json:
@@ -79,6 +80,9 @@ class Dream:
             self._converse()
         if not self.summary:
             return {"failed": "The model did not finish it."}
+        if self.evaluation:
+            with contextlib.suppress(HostError):  # evolution may be off
+                self.run.use("request_evolution", reason=self.evaluation)
         return {"summary": self.summary, "cursor": self.episode.cursor, "more": self.episode.more}
 
     def _converse(self) -> None:
@@ -185,7 +189,9 @@ class Dream:
 
     def _write_down(self, kept: Json) -> None:
         now, memory = self.run.now(), self.run.memory
-        resolve = f"What you resolved in deep sleep: {pages.one_line(kept['evaluation'])}" if self.deep else ""
+        resolve = (
+            f"What you resolved in deep sleep: {pages.one_line(kept['evaluation'])}" if kept.get("evaluation") else ""
+        )
         pages.write(memory / "briefing.md", f"{pages.clip(citations.split(kept['briefing'])[0], 1500)}\n{resolve}")
         self.reflections.add(
             f"[dream {self.run.input['number']}, {now:%Y-%m-%d}] {pages.one_line(kept['reflection'], 1000)}"
@@ -194,6 +200,7 @@ class Dream:
         if kept.get("thread", "").strip():
             self.soul.self.set("thread", pages.one_line(kept["thread"], 300))
         if self.deep:
+            self.evaluation = kept["evaluation"].strip()
             diary = pages.Page(memory / "diary" / f"{now:%Y-%m}.md")
             diary.add(f"[{now:%Y-%m-%d}] {pages.one_line(kept['diary'], 3000)}")
             diary.add(f"[{now:%Y-%m-%d}, self-evaluation] {pages.one_line(kept['evaluation'], 1500)}")

@@ -23,3 +23,7 @@ def describe(run: Run) -> list[Json]:
 
 def call(run: Run) -> Json:
     return toolbox(run).call(run.input["tool"], run.input["arguments"])
+
+
+def test(run: Run) -> Json:
+    return toolbox(run).call("run_own_tests", {})

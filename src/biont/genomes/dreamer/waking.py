@@ -54,10 +54,13 @@ class Wake:
                 return self._rest()
             if self.work.fatigue >= self.soul.rhythm("sleep_at"):
                 return self._rest(carry_on=True)
+            if self.work.restart:
+                return {"dream_in": None, "carry_on": True}
 
     def _open(self) -> list[str]:
         """Carry on with the last conversation or begin a new one. Returns what to tell the model first."""
         run, state = self.run, self.work
+        state.restart = False
         self.soul.count_wake()
         self.drives.pass_time(run.input["slept_seconds"])
         Facts(run).expire()

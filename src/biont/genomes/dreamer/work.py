@@ -21,6 +21,7 @@ class Work:
     task: list[int] = field(default_factory=list)
     """The messages behind this work, as events."""
     model: str = "main"
+    restart: bool = False
     prompt: str = ""
     """A digest of the static prompt and the purpose that the stored conversation began with."""
     rules_taken_up: list[int] = field(default_factory=list)

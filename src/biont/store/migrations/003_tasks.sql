@@ -3,5 +3,6 @@ CREATE TABLE tasks (
     id       TEXT NOT NULL COLLATE NOCASE,
     waiting  INTEGER NOT NULL,      -- for the container back end
     task     TEXT NOT NULL,         -- JSON
+    captured INTEGER NOT NULL,      -- from the creature's own life, so it does not displace the bundled chores
     PRIMARY KEY (creature, id)
 ) STRICT;

@@ -1,0 +1,189 @@
+"""The owner's routes for proposals, self-evaluations, the lineage, and running and capturing tasks."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from sse_starlette import EventSourceResponse
+
+from biont.api.creature_requests import EventId
+from biont.api.owner_memory import Number
+from biont.config.settings import Dollars
+from biont.errors import BiontError, Conflict, NotFound
+from biont.evolution.records import Proposal
+from biont.evolution.tasks import Split
+from biont.gateway.wire import Json
+from biont.host import Host
+from biont.life import genomes
+from biont.life.folders import Folders
+from biont.life.nursery import Terms, not_blank
+from biont.life.reviews import Review
+from biont.life.services import Sponsor
+from biont.life.supervisor import PANIC
+from biont.sdk.diffs import unified
+
+Words = Annotated[str, Field(max_length=20_000), AfterValidator(not_blank)]
+SPLITS: tuple[Split, ...] = ("practice", "held-out", "report")
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class NewProposal(Body):
+    message: Words
+
+
+class NewRequest(Body):
+    wish: Words | None = Field(None, description="With one, the change needs only its vitals and your yes.")
+    rounds: int = Field(1, ge=1, le=100)
+    budget: Dollars | None = None
+
+
+class Rollback(Body):
+    to: str | None = Field(None, description="A proposal's number or a version. Unset: the last stable one before.")
+
+
+class TaskRun(Body):
+    ids: list[str] = []
+    split: Split = "practice"
+    version: str | None = None
+    budget: Dollars | None = None
+
+
+class NewCapture(Body):
+    message: EventId | None = None
+    check: str | None = None
+
+
+def evolution_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api/creatures/{name}")
+    services, evolution = host.services, host.evolution
+
+    def spelled(name: str) -> str:
+        return services.creatures.get(name).name
+
+    def ready(name: str) -> str:
+        host.supervisor.take_up_settings()
+        if host.supervisor.panicking:
+            raise Conflict(PANIC)
+        return spelled(name)
+
+    def view(proposal: Proposal) -> Json:
+        shown = proposal.model_dump(exclude={"id", "account", "digests", "pins", "suite", "stalls", "while_stopped"})
+        creature = services.creatures.get(proposal.creature)
+        held = host.supervisor.panicking or (creature.state == "stopped" and not proposal.while_stopped)
+        return shown | {
+            "adopted": proposal.state in ("probation", "stable"),
+            "running": bool(proposal.number) and proposal.commit == creature.mind,
+            "open": proposal.open,
+            "held": proposal.open and held,
+            "spent_usd": services.gateway.ledger.in_run(proposal.account) / 1e9,
+        }
+
+    @router.post("/proposals", status_code=202)
+    async def propose(name: str, new: NewProposal) -> Json:
+        return view(await evolution.propose(ready(name), new.message, "owner"))
+
+    @router.get("/proposals")
+    async def lineage(name: str) -> list[Json]:
+        return [view(each) for each in evolution.proposals.of(spelled(name))]
+
+    @router.get("/proposals/{label}")
+    async def show(name: str, label: str) -> Json:
+        proposal = evolution.lineage.find(spelled(name), label)[1]
+        if not proposal:
+            raise NotFound("That is the mind that it was born with, which no proposal made.")
+        return view(proposal)
+
+    @router.get("/diff")
+    async def diff(name: str, old: str | None = None, new: str | None = None) -> Json:
+        """With neither: the working copy against the running mind. With `new` alone: what that proposal changed."""
+        creature = services.creatures.get(name)
+        folders = Folders(services.home, creature.name)
+        if new and old:
+            commits = [evolution.lineage.find(creature.name, label)[0] for label in (old, new)]
+            return {"diff": await asyncio.to_thread(folders.lineage.diff, *commits)}
+        if new:
+            return {"diff": evolution.diff(creature.name, new)}
+        working = await asyncio.to_thread(genomes.read_mind, folders.root / "mind")
+        running = await asyncio.to_thread(folders.lineage.read, creature.mind)
+        return {"diff": await asyncio.to_thread(unified, running, working)}
+
+    @router.post("/rollback")
+    async def rollback(name: str, asked: Rollback) -> Json:
+        commit, proposal = evolution.lineage.find(spelled(name), asked.to) if asked.to else (None, None)
+        if proposal and (not proposal.passed_vitals or proposal.open):
+            raise Conflict(f"Proposal {proposal.number} has not passed its vitals, or is still being judged.")
+        async with host.supervisor.paused(spelled(name)):
+            return {"text": evolution.lineage.roll_back(spelled(name), "The owner asked for it.", commit)}
+
+    @router.post("/requests", status_code=202)
+    async def request(name: str, new: NewRequest) -> Json:
+        name = ready(name)
+        if not new.wish and not services.creatures.get(name).evolving:
+            raise Conflict(f"Evolution of {name} is off or paused. To turn it on: biont evolve {name} on")
+        return evolution.request(
+            name, "update" if new.wish else "owner", new.wish or "", new.rounds, new.budget
+        ).model_dump()
+
+    @router.get("/requests/{number}")
+    async def show_request(name: str, number: Number) -> Json:
+        found = evolution.requests.get(number)
+        made = [view(each) for each in evolution.proposals.of(spelled(name)) if each.request == number]
+        return found.model_dump() | {
+            "proposals": made,
+            "spent_usd": services.gateway.ledger.in_run(found.account) / 1e9,
+        }
+
+    @router.delete("/evolution", status_code=204)
+    async def turn_off(name: str) -> None:
+        """Turn evolution off, and end the trials and self-evaluations that are under way."""
+        await host.nursery.change(name, Terms.model_validate({"evolving": False}))
+        await evolution.call_off(spelled(name))
+
+    @router.post("/tasks/run")
+    async def run_tasks(name: str, asked: TaskRun) -> EventSourceResponse:
+        """Server-sent events, one a task, or `{"error"}`. Closing the stream ends the work."""
+        name, wanted = ready(name), {each.lower() for each in asked.ids}
+        known = [task for split in SPLITS for task in evolution.tasks.suite(name, split)]
+        tasks = [task for task in known if (task.id.lower() in wanted if wanted else task.split == asked.split)]
+        if missing := wanted - {task.id.lower() for task in tasks} or (None if tasks else {asked.split}):
+            raise NotFound(f"{name} has no task {min(missing)!r} to run. To list them: biont task list {name}")
+        commit = evolution.lineage.find(name, asked.version)[0] if asked.version else services.creatures.get(name).mind
+        limit = host.config.settings.evolution.trial_budget if asked.budget is None else asked.budget
+        sponsor = Sponsor(evolution.gate.open_account(name), "practice", limit)
+        results: asyncio.Queue[Json | None] = asyncio.Queue()
+
+        async def work() -> None:
+            try:
+                async for task, done in evolution.practice.run(name, commit, tasks, sponsor):
+                    results.put_nowait({"id": task.id, "split": task.split, "of": len(tasks), **vars(done)})
+            except BiontError as error:
+                results.put_nowait({"error": host.config.scrub(str(error))})
+
+        async def lines() -> AsyncIterator[str]:
+            working = host.supervisor.beside(name, work())
+            working.add_done_callback(lambda _: results.put_nowait(None))
+            with contextlib.ExitStack() as ending:
+                ending.callback(lambda: working.cancelling() or working.cancel())
+                while result := await results.get():
+                    yield json.dumps(result)
+
+        return EventSourceResponse(lines())
+
+    @router.post("/tasks/capture")
+    async def capture(name: str, asked: NewCapture) -> Review:
+        name = ready(name)
+        sponsor = Sponsor(evolution.gate.open_account(name), "advice", host.config.settings.evolution.revision_budget)
+        capturing = host.supervisor.beside(name, evolution.capture.capture(name, asked.message, asked.check, sponsor))
+        await asyncio.wait([capturing])
+        if capturing.cancelled():
+            raise Conflict(f"{name} was stopped meanwhile.")
+        return capturing.result()
+
+    return router

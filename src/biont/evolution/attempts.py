@@ -1,0 +1,89 @@
+"""One mind doing one task on a stage, and the score of what it left."""
+
+import asyncio
+import dataclasses
+from dataclasses import dataclass
+
+from biont.clock import DAY
+from biont.evolution.stage import Cast, Interruption, Stage, Stages
+from biont.evolution.tasks import Task, Tasks, lay_out, workspace_mounts
+from biont.gateway.prices import NANO
+from biont.life.services import Services, Sponsor
+from biont.sandbox import Unavailable
+from biont.sandbox.scratch import to_the_end
+from biont.store.journal import Entry
+
+ACTIVITIES = ("trial", "practice", "revision", "advice")
+BETWEEN_MESSAGES = DAY / 2
+SHOWN = 600
+
+
+@dataclass(frozen=True)
+class Attempt:
+    score: float
+    usd: float
+    tokens: int
+    steps: int
+    transcript: str
+
+
+class Attempts:
+    def __init__(self, services: Services, stages: Stages, tasks: Tasks) -> None:
+        self._services = services
+        self._stages = stages
+        self._tasks = tasks
+
+    def spent(self, run: int) -> float:
+        return self._services.gateway.ledger.in_run(run) / NANO
+
+    def check_share(self, creature: str) -> None:
+        """Leave the creature part of each day's money to live on."""
+        settings, own = self._services.config.settings, self._services.creatures.get(creature).daily_budget
+        money, tokens = self._services.gateway.ledger.today_on(creature, ACTIVITIES)
+        share, cap = settings.evolution.daily_share, settings.budget.daily if own is None else own
+        if money > share * cap * NANO or tokens > share * settings.budget.free_tokens:
+            raise Interruption("day", "Evolution has used its share of today's budget (evolution.daily_share).")
+
+    async def attempt(self, cast: Cast, task: Task, sponsor: Sponsor) -> Attempt:
+        """Raises Interruption unless the result is the mind's own doing."""
+        settings = self._services.config.settings
+        one_wake = self.spent(sponsor.run) + settings.budget.wake
+        capped = dataclasses.replace(sponsor, limit=min(sponsor.limit, one_wake))
+        async with self._stages.open(cast, capped, settings.evolution.task_rounds) as stage:
+            workspace = stage.folder / "workspace"
+            await to_the_end(asyncio.to_thread(lay_out, task, workspace))
+            stage.habitat.runner.extra_mounts = workspace_mounts(task, workspace)[1:]
+            ending, detail = await _live_through(stage, task)
+            await stage.habitat.supervisor.close()
+            if ending == "wake" and sponsor.limit <= one_wake:
+                raise Interruption("allowance", f"Its allowance of ${sponsor.limit:g} ran out.")
+            try:
+                score, said = (0.0, detail) if ending in ("crash", "late") else await self._tasks.score(task, workspace)
+            except Unavailable as error:
+                raise Interruption("sandbox", str(error)) from None
+            calls = [entry.data for entry in stage.entries("model_call") if not entry.data["error"]]
+            lines = [*filter(None, map(transcript_line, stage.entries())), f"score {score:g}: {said.strip()[-SHOWN:]}"]
+        tokens = sum(call["input_tokens"] + call["output_tokens"] for call in calls)
+        return Attempt(score, sum(call["usd"] for call in calls), tokens, len(calls), "\n".join(lines))
+
+
+async def _live_through(stage: Stage, task: Task) -> tuple[str, str]:
+    for number, message in enumerate(task.messages):
+        if number and (dream := await stage.sleep(BETWEEN_MESSAGES, task.seconds))[0] in ("crash", "late", "wake"):
+            return str(dream[0]), dream[1]
+        turn = await stage.ask(message, task.seconds)
+        if turn.ending != "done":
+            break
+    return turn.ending, turn.detail
+
+
+def transcript_line(entry: Entry) -> str | None:
+    data = entry.data
+    match entry.kind:
+        case "message":
+            return f"{data['sender']}: {data['text'][: 4 * SHOWN]}"
+        case "tool_call":
+            return f"call: {data['tool']} {data['arguments'][:SHOWN]}"
+        case "tool_result" | "said" | "notice":
+            return f"{entry.kind.removeprefix('tool_')}: {data['text'][:SHOWN]}"
+    return None

@@ -1,0 +1,213 @@
+"""The gate that every candidate passes: screen, vitals, trial, verdict, and what follows from the verdict."""
+
+import asyncio
+import dataclasses
+import hashlib
+
+from biont.errors import Conflict
+from biont.evolution import advice, screen, vitals
+from biont.evolution.attempts import Attempts
+from biont.evolution.lineage import Lineage, subject
+from biont.evolution.records import Origin, Proposal, Records, Request, Verdict
+from biont.evolution.stage import Cast, Interruption, Stages, pinned_models
+from biont.evolution.tasks import Tasks
+from biont.evolution.trial import Trial
+from biont.evolution.verdict import FEWEST_TASKS, Judgement
+from biont.files import Tree, remove_tree
+from biont.gateway.errors import Unusable
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.reviews import Review
+from biont.life.runs import Ending
+from biont.memory.folder import MemoryFolder
+from biont.store import events
+
+MAX_SETBACKS = 3
+MAX_A_DAY = 50  # of a creature's own: each is kept for good
+TURNED_DOWN = ("refused", "rejected", "rolled back")
+
+
+class Gate:
+    def __init__(self, real: Habitat, stages: Stages, tasks: Tasks, attempts: Attempts) -> None:
+        self._real = real
+        self._services = services = real.services
+        self._stages = stages
+        self._tasks = tasks
+        self._attempts = attempts
+        self._screening = asyncio.Lock()
+        self.proposals = Records(services.database, Proposal)
+        self.lineage = Lineage(services, self.proposals)
+        services.reviews.on_decision["mind"] = self._decided
+
+    def open_account(self, name: str) -> int:
+        run = self._real.runner.open(self._services.creatures.get(name), "evolution", "evolution", "trial")
+        self._real.runner.close(run.id, Ending("done"))
+        return run.id
+
+    async def submit(
+        self, name: str, tree: Tree, message: str, origin: Origin, request: Request | None = None
+    ) -> Proposal:
+        """Screen a candidate. One that is unchanged or was turned down before comes back judged, and unrecorded."""
+        services, config = self._services, self._services.config
+        async with self._screening:
+            creature = services.creatures.get(name)
+            history = Folders(services.home, name).lineage
+            tree = {path: config.scrub_bytes(content) for path, content in tree.items()}
+            running = await asyncio.to_thread(history.read, creature.mind)
+            digests = await asyncio.to_thread(lambda: [screen.tree_digest(tree), screen.patch_digest(running, tree)])
+            earlier = self.proposals.of(name)
+            about = {"creature": name, "time": services.clock(), "origin": origin, "message": config.scrub(message)}
+            proposal = Proposal.model_validate(
+                about | {"digests": digests, "base": creature.mind, "commit": creature.mind}
+            )
+            if known := _known(proposal, earlier, unchanged=tree == running):
+                return known
+            if (
+                origin not in ("owner", "update")
+                and sum(each.time > services.clock() - 86_400 for each in earlier) >= MAX_A_DAY
+            ):
+                raise Conflict(f"{name} has made {MAX_A_DAY} proposals within a day, and may make no more for now.")
+            proposal.number = len(earlier) + 1
+            proposal.findings = await asyncio.to_thread(screen.findings, running, tree)
+            proposal.commit = await asyncio.to_thread(
+                history.commit, tree, proposal.message, name, proposal.time, creature.mind
+            )
+            proposal.account = request.account if request else self.open_account(name)
+            proposal.limit = self._attempts.spent(proposal.account) + config.settings.evolution.trial_budget
+            proposal.while_stopped = creature.state == "stopped"
+            if request:
+                proposal.request, proposal.limit = request.id, min(proposal.limit, request.limit)
+            for waiting in self.proposals.still_open(name)[1:]:  # the first is being judged
+                if waiting.origin in ("sleep", "creature"):
+                    self.lineage.turn_down(waiting, "superseded", "A newer proposal took its place.")
+            with services.database.transaction(durable=True):
+                services.journal.record(events.Proposed(proposal.number, "queued", subject(proposal)), name)
+                return self.proposals.add(proposal)
+
+    async def judge(self, proposal: Proposal) -> None:
+        """Take a proposal on from wherever it stands. Raises Interruption if it must wait."""
+        services, name = self._services, proposal.creature
+        folders, creature = Folders(services.home, name), services.creatures.get(name)
+        if not proposal.passed_vitals:
+            self._report(proposal, "Checking its vitals.")
+            mind = await asyncio.to_thread(folders.lineage.read, proposal.commit)
+            cast = Cast(name, mind, await asyncio.to_thread(MemoryFolder(services.home, name).read), {})
+            if flaw := await vitals.flaw(self._stages, cast, services.config.settings.evolution.vitals_seconds):
+                return self._conclude(proposal, "broken", services.config.scrub(flaw))
+            diff = await asyncio.to_thread(folders.lineage.diff, proposal.base, proposal.commit)
+            proposal = self.proposals.change(
+                proposal, passed_vitals=True, advice=await advice.opinions(services, proposal, diff)
+            )
+
+        if proposal.origin == "update" or creature.evolve == "free":
+            return self._conclude(proposal, "untested", "It passed its vitals, and no trial was called for.")
+        tasks = self._tasks.suite(name, "held-out")
+        digests = sorted({task.digest for task in tasks})
+        if len(digests) < FEWEST_TASKS:
+            return self._conclude(
+                proposal, "untested", f"A trial needs {FEWEST_TASKS} held-out tasks, and there are {len(digests)}."
+            )
+        if proposal.state == "queued":
+            proposal = self._begin_trial(proposal, hashlib.sha256("".join(digests).encode()).hexdigest())
+        proposal = self.proposals.change(proposal, base=services.creatures.get(name).mind)
+        try:
+            judged = await Trial(services, self._attempts, proposal, tasks).run(
+                lambda text: self._report(proposal, text)
+            )
+        except Interruption as interruption:
+            if interruption.kind != "allowance":
+                raise
+            judged = Judgement("unclear", f"The trial was not finished. {interruption} (evolution.trial_budget)")
+        await asyncio.to_thread(remove_tree, folders.trials)
+        if services.creatures.get(name).mind == proposal.base:  # or else it is tried again, against the new one
+            self._conclude(self.proposals.change(proposal, figures=_figures(judged)), judged.verdict, judged.reason)
+
+    def _begin_trial(self, proposal: Proposal, suite: str) -> Proposal:
+        services, name = self._services, proposal.creature
+        settings = services.config.settings.evolution
+        try:
+            pins = pinned_models(services, services.creatures.get(name))
+        except Unusable as error:
+            raise Interruption("model", str(error)) from None
+        uses = 1 + sum(each.suite == suite for each in self.proposals.of(name))
+        if uses % settings.worn_after == 0:
+            worn = (
+                f"{uses} proposals of {name} have been tried on the same held-out tasks, so a lucky win is growing "
+                f"likely. Add fresh ones: biont task add {name} PATH"
+            )
+            services.journal.record(events.Notice(worn), name)
+        return self.proposals.change(proposal, state="trial", pins=pins, runs=settings.runs, suite=suite)
+
+    def _conclude(self, proposal: Proposal, verdict: Verdict, reason: str) -> None:
+        services, creature = self._services, self._services.creatures.get(proposal.creature)
+        proposal = self.proposals.change(proposal, verdict=verdict, reason=reason)
+        judged, setback = f"Judged {verdict}. {reason}", verdict in ("broken", "worse")
+        unasked = not creature.locked and proposal.origin != "update"
+        if setback:
+            self.lineage.turn_down(proposal, "refused", judged)
+            self._drop_from_working_copy(proposal)
+        elif unasked and creature.evolve == "free":
+            self.lineage.adopt(proposal, "its vitals alone")
+        elif unasked and creature.evolve == "auto" and verdict == "better":
+            self.lineage.adopt(proposal, f"a trial. {reason.rstrip('.')}")
+        else:
+            with services.database.transaction(durable=True):
+                title = f"Proposal {proposal.number}: {subject(proposal)}"
+                review = services.reviews.ask(
+                    creature.name, "mind", title, judged, proposal=proposal.id, number=proposal.number
+                )
+                self.lineage.note(proposal, "waiting", f"{judged} It waits for review {review.id}.", review=review.id)
+        if proposal.origin not in ("owner", "update"):
+            setbacks = creature.setbacks + 1 if setback else 0
+            services.creatures.update(
+                creature.name, setbacks=setbacks, evolving=creature.evolving and setbacks < MAX_SETBACKS
+            )
+            if setbacks == MAX_SETBACKS:
+                paused = f"Evolution of {creature.name} is paused after {setbacks} broken or worse proposals in a row."
+                services.journal.record(
+                    events.Notice(f"{paused} To go on: biont evolve {creature.name} on"), creature.name
+                )
+
+    def _decided(self, review: Review) -> None:
+        proposal = self.proposals.get(review.data["proposal"])
+        if review.state == "approved":
+            behind = f"a trial that was {proposal.verdict}" if proposal.figures else "its vitals"
+            self.lineage.adopt(proposal, f"{behind}, and the owner's word")
+        else:
+            self.lineage.turn_down(proposal, "rejected", f"The owner rejected it. {review.note}".strip())
+            self._drop_from_working_copy(proposal)
+
+    def _drop_from_working_copy(self, proposal: Proposal) -> None:
+        """So that the next change does not build on it. The owner's own edits, and work under way, are left alone."""
+        name = proposal.creature
+        if proposal.origin in ("creature", "sleep") and not self._real.supervisor.is_running(name):
+            self.lineage.restore_working_copy(name, proposal.commit, self._services.creatures.get(name).mind)
+
+    def _report(self, proposal: Proposal, text: str) -> None:
+        with self._services.database.transaction():
+            self.proposals.change(proposal, progress=text)
+            self._services.journal.record(events.Progress(f"Proposal {proposal.number}. {text}"), proposal.creature)
+
+
+def _known(new: Proposal, earlier: list[Proposal], *, unchanged: bool) -> Proposal | None:
+    if unchanged:
+        return new.model_copy(
+            update={"state": "refused", "verdict": "unchanged", "reason": "It is the mind that runs now."}
+        )
+    for old in earlier[::-1]:
+        if old.state in TURNED_DOWN and set(old.digests) & set(new.digests):
+            reason = f"It is the same as proposal {old.number}, which was {old.state}. {old.reason}"
+            verdict = "broken" if old.state == "rolled back" else old.verdict
+            return new.model_copy(update={"state": "refused", "verdict": verdict, "reason": reason})
+        if old.state in ("queued", "trial", "waiting") and old.digests[0] == new.digests[0]:
+            return old
+    return None
+
+
+def _figures(judged: Judgement) -> dict[str, object]:
+    figures = {field.name: getattr(judged, field.name) for field in dataclasses.fields(judged)}
+    return {
+        name: value._asdict() if hasattr(value, "_asdict") else value
+        for name, value in figures.items()
+        if name not in ("verdict", "reason")
+    }

@@ -1,0 +1,161 @@
+"""A mind's versions: adopting one, probation, and going back. Each step is written into its git log."""
+
+import contextlib
+import re
+
+from biont.errors import BiontError, Conflict, NotFound
+from biont.evolution.records import Proposal, Records, State
+from biont.files import put_inside
+from biont.life import genomes
+from biont.life.folders import Folders
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.memory.folder import changes
+from biont.store import events
+
+SILENT = "It went to sleep without answering its message, or asking a model."
+
+
+class Lineage:
+    def __init__(self, services: Services, proposals: Records[Proposal]) -> None:
+        self._services = services
+        self._proposals = proposals
+
+    def find(self, creature: str, label: str) -> tuple[str, Proposal | None]:
+        """The commit behind a proposal's number, a version, or 0 for the mind that it was born with."""
+        if label.lower().removeprefix("v") in ("0", "birth", self.birth_version(creature)):
+            return self._folders(creature).lineage.first(), None
+        for proposal in self._proposals.of(creature):
+            if label.lower().removeprefix("v") in (str(proposal.number), proposal.version):
+                return proposal.commit, proposal
+        raise NotFound(f"{creature} has no proposal or version {label[:40]}. To list them: biont lineage {creature}")
+
+    def birth_version(self, creature: str) -> str:
+        folders = self._folders(creature)
+        return folders.genome(folders.lineage.first()).version
+
+    def running(self, creature: str) -> Proposal | None:
+        mind = self._services.creatures.get(creature).mind
+        return next((each for each in self._proposals.of(creature)[::-1] if each.commit == mind), None)
+
+    def note(self, proposal: Proposal, state: State, text: str, **changes: object) -> Proposal:
+        """Record a turn in a proposal's life, for the owner and for the creature."""
+        with self._services.database.transaction():
+            proposal = self._proposals.change(proposal, state=state, progress="", **changes)
+            self._services.journal.record(events.Proposed(proposal.number, state, text), proposal.creature)
+            told = f"Proposal {proposal.number} ({subject(proposal)}): {text}"
+            self._services.journal.record(events.News(told), proposal.creature)
+        return proposal
+
+    def adopt(self, proposal: Proposal, evidence: str) -> None:
+        services, creature = self._services, self._services.creatures.get(proposal.creature)
+        wakes = services.config.settings.evolution.probation_wakes
+        with services.database.transaction(durable=True):
+            services.creatures.update(
+                creature.name, mind=proposal.commit, stable=creature.stable or creature.mind, probation=wakes
+            )
+            self.note(proposal, "probation", f"Adopted on {evidence}. It runs from the next wake.", evidence=evidence)
+            self._supersede_reviews(creature.name)
+        self._write(proposal, f"I changed: {proposal.message}", f"{_judged(proposal)}\nEvidence: {evidence}")
+        self.restore_working_copy(creature.name, creature.mind, proposal.commit)
+
+    def turn_down(self, proposal: Proposal, state: State, text: str) -> None:
+        self.note(proposal, state, text)
+        self._write(proposal, f"I did not keep: {proposal.message}", f"{_judged(proposal)}\nOutcome: {state}")
+
+    def roll_back(self, name: str, why: str, to: str | None = None) -> str:
+        """Go to the commit `to`, or back to the last stable version. Returns the words for what was done."""
+        services, creature, left = self._services, self._services.creatures.get(name), self.running(name)
+        target = to or creature.stable or self._before(name, left)
+        if target == creature.mind:
+            raise Conflict(f"{name} runs that version already.")
+        arrived = next((each for each in self._proposals.of(name)[::-1] if each.commit == target), None)
+        version = (arrived.version or f"proposal {arrived.number}") if arrived else self.birth_version(name)
+        text = f"Rolled back to {version}. {why} Memory and workspace are as they were."
+        with services.database.transaction(durable=True):
+            services.creatures.update(name, mind=target, stable=None, probation=0)
+            for each in self._proposals.of(name):
+                if each.state == "probation" or each == left:
+                    self.note(each, "rolled back", text)
+            if arrived and arrived.state != "stable":
+                self._proposals.change(arrived, state="stable", evidence=arrived.evidence or "the owner's word")
+            services.journal.record(events.Notice(f"{name}: {text}"), name)
+            self._supersede_reviews(name)
+        self._folders(name).lineage.record(target, None, f"I went back to {version}\n\n{why}", name, services.clock())
+        self.restore_working_copy(name, creature.mind, target)
+        return text
+
+    def watch_probation(self, run: Run, ending: Ending) -> Ending:
+        """A crash on probation becomes an interruption, after which the stable version takes up the same work."""
+        creature = self._services.creatures.get(run.creature)
+        if not creature.probation or run.mind != creature.mind or run.entry not in ("wake", "dream"):
+            return ending
+        unanswered = any(each.id <= run.newest_message for each in self._services.inbox.waiting(creature.name))
+        silent = ending.kind == "done" and unanswered and not run.thought
+        if ending.kind == "crash" or silent:
+            cause = self._services.config.scrub(SILENT if silent else ending.detail)
+            run.sleep = None
+            return Ending("interrupted", self.roll_back(creature.name, f"It failed on probation. {cause}"))
+        if (
+            ending.kind == "done"
+            and run.entry == "wake"
+            and self._services.creatures.update(creature.name, probation=creature.probation - 1).probation == 0
+        ):
+            self._promote(creature.name)
+        return ending
+
+    def restore_working_copy(self, name: str, old: str, new: str) -> None:
+        """Take `mind/` from one commit to another, except for the files that have been edited since."""
+        folders = self._folders(name)
+        before, folder = folders.lineage.read(old), folders.root / "mind"
+        with contextlib.suppress(BiontError, OSError):  # the working copy is the creature's, and may be in any state
+            current = genomes.read_mind(folder)
+            for path, content in changes(before, folders.lineage.read(new)).items():
+                if current.get(path) == before.get(path):
+                    put_inside(folder, path, content)
+
+    def _promote(self, name: str) -> None:
+        proposal = self.running(name)
+        assert proposal
+        versions = [self.birth_version(name), *(each.version for each in self._proposals.of(name) if each.version)]
+        major, minor, patch = max(tuple(map(int, re.findall(r"\d+", version)[:3])) for version in versions)
+        version = f"{major}.{minor + 1}.0" if proposal.verdict == "better" else f"{major}.{minor}.{patch + 1}"
+        with self._services.database.transaction():
+            self._services.creatures.update(name, stable=None)
+            for earlier in self._proposals.of(name):
+                if earlier.state == "probation" and earlier.id != proposal.id:
+                    self._proposals.change(earlier, state="superseded")
+            self.note(proposal, "stable", f"It has come through probation, and is version {version}.", version=version)
+        self._folders(name).lineage.tag(f"v{version}", proposal.commit)
+
+    def _before(self, name: str, running: Proposal | None) -> str:
+        if not running:
+            raise Conflict(f"{name} runs the mind that it was born with, so there is nothing to go back to.")
+        stable = [each for each in self._proposals.of(name) if each.state == "stable" and each.id < running.id]
+        return stable[-1].commit if stable else self._folders(name).lineage.first()
+
+    def _supersede_reviews(self, name: str) -> None:
+        """They were judged against a mind that no longer runs, and a yes would undo the change in silence."""
+        for review in self._services.reviews.waiting(name, "mind"):
+            self._services.reviews.withdraw(review, "The running mind has changed since.")
+            proposal = self._proposals.get(review.data["proposal"])
+            if proposal.state == "waiting":
+                self.note(proposal, "superseded", "The running mind has changed since. It can be proposed again.")
+
+    def _write(self, proposal: Proposal, title: str, body: str) -> None:
+        name, services = proposal.creature, self._services
+        message = f"{title.partition(chr(10))[0][:100]}\n\nProposal {proposal.number}\n{body}"
+        self._folders(name).lineage.record(
+            services.creatures.get(name).mind, proposal.commit, message, name, services.clock()
+        )
+
+    def _folders(self, name: str) -> Folders:
+        return Folders(self._services.home, name)
+
+
+def subject(proposal: Proposal) -> str:
+    return proposal.message.partition("\n")[0][:100]
+
+
+def _judged(proposal: Proposal) -> str:
+    return f"Verdict: {proposal.verdict or 'none'}. {proposal.reason}".strip()

@@ -1,0 +1,116 @@
+"""Proposals and requests as the store keeps them. Both outlast the host, so their work can be taken up again."""
+
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from biont.errors import NotFound
+from biont.store.database import Database
+
+Origin = Literal["owner", "update", "creature", "sleep", "revision"]
+Verdict = Literal["better", "worse", "unclear", "untested", "broken", "unchanged"]
+State = Literal[
+    "queued", "trial", "waiting", "probation", "stable", "refused", "rejected", "rolled back", "superseded"
+]  # fmt: skip
+
+
+class Job(BaseModel):
+    table: ClassVar[str]
+    id: int = 0
+    creature: str
+    time: float
+    account: int = 0
+    """The run that pays."""
+    limit: float = 0
+    """USD that the account may reach."""
+    progress: str = ""
+    resume_at: float = 0
+    stalls: int = 0
+    while_stopped: bool = False
+    """The owner asked for it while the creature was stopped."""
+
+    @property
+    def open(self) -> bool:
+        raise NotImplementedError
+
+
+class Proposal(Job):
+    table = "proposals"
+    number: int = 0
+    """Counts from 1 for each creature. 0: it was screened out, and not recorded."""
+    origin: Origin
+    message: str
+    base: str
+    commit: str
+    digests: list[str]
+    """Of the whole candidate and of its patch."""
+    request: int | None = None
+    state: State = "queued"
+    verdict: Verdict | None = None
+    reason: str = ""
+    evidence: str = ""
+    """What stood behind its adoption."""
+    findings: list[str] = []
+    advice: dict[str, str] = {}
+    passed_vitals: bool = False
+    pins: dict[str, Any] = {}
+    runs: int = 1
+    suite: str = ""
+    figures: dict[str, Any] = {}
+    review: int | None = None
+    version: str | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("queued", "trial")
+
+
+class Request(Job):
+    table = "requests"
+    origin: Literal["owner", "update", "creature"]
+    wish: str
+    rounds: int
+    done: int = 0
+    outcome: str | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.outcome is None
+
+
+Kind = TypeVar("Kind", bound=Job)
+
+
+class Records(Generic[Kind]):
+    def __init__(self, database: Database, kind: type[Kind]) -> None:
+        self._database = database
+        self._kind = kind
+
+    def add(self, job: Kind) -> Kind:
+        sql = f"INSERT INTO {job.table} (creature, open, record) VALUES (?, ?, ?)"
+        with self._database.transaction(durable=True):
+            job.id = self._database.write(sql, job.creature, job.open, job.model_dump_json())
+        return job
+
+    def change(self, job: Kind, **changes: Any) -> Kind:
+        """Change the stored record, which may be newer than `job`."""
+        job = self.get(job.id).model_copy(update=changes)
+        self._database.write(
+            f"UPDATE {job.table} SET open = ?, record = ? WHERE id = ?", job.open, job.model_dump_json(), job.id
+        )
+        return job
+
+    def get(self, number: int) -> Kind:
+        for job in self._select("id = ?", number):
+            return job
+        raise NotFound(f"There is no such {self._kind.__name__.lower()}.")
+
+    def of(self, creature: str) -> list[Kind]:
+        return self._select("creature = ?", creature)
+
+    def still_open(self, creature: str | None = None) -> list[Kind]:
+        return self._select("open AND creature = coalesce(?, creature)", creature)
+
+    def _select(self, condition: str, *values: object) -> list[Kind]:
+        rows = self._database.all(f"SELECT id, record FROM {self._kind.table} WHERE {condition} ORDER BY id", *values)
+        return [self._kind.model_validate_json(row["record"]).model_copy(update={"id": row["id"]}) for row in rows]

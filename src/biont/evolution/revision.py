@@ -1,0 +1,113 @@
+"""Self-evaluation: a copy of the creature reads its record on a stage, and edits a copy of its mind."""
+
+import asyncio
+
+from biont.errors import BiontError
+from biont.evolution.attempts import Attempts, transcript_line
+from biont.evolution.gate import Gate
+from biont.evolution.lineage import subject
+from biont.evolution.practice import Practice
+from biont.evolution.records import Origin, Proposal, Request
+from biont.evolution.stage import Interruption, Stage, Stages, fill
+from biont.files import Tree
+from biont.life import genomes
+from biont.life.services import Services, Sponsor
+from biont.store import events
+
+MAX_ROUNDS, SECONDS, MAX_BRIEF = 60, 1800, 4000
+SHOWN_ATTEMPTS, SHOWN_FAILURES, SHOWN_TRANSCRIPTS = 10, 8, 2
+MIRRORED = {kind.kind: kind for kind in (events.ModelCall, events.ToolCall, events.ToolResult)}
+BRIEF = """This is a self-evaluation. Your source code is in ../mind, and your system prompt is ../mind/prompt.md.
+Make one small, coherent change there that would have prevented the failures below and others like them. It will be
+tried on tasks that you have never seen, so do not write answers to these. Then stop, and say in one sentence what you
+changed and why. If nothing needs changing, change nothing."""
+UPDATE = """Your owner wants a change to your own source code, which is in ../mind; your system prompt is
+../mind/prompt.md. Make the change there and check it. Then stop, and say in one sentence what you changed."""
+
+
+class Revision:
+    def __init__(self, services: Services, stages: Stages, attempts: Attempts, practice: Practice, gate: Gate) -> None:
+        self._services = services
+        self._stages = stages
+        self._attempts = attempts
+        self._practice = practice
+        self._gate = gate
+
+    async def revise(self, request: Request) -> Proposal:
+        """One round, as far as its proposal."""
+        services, name = self._services, request.creature
+        commit = services.creatures.get(name).mind
+        limit = min(
+            request.limit, self._attempts.spent(request.account) + services.config.settings.evolution.revision_budget
+        )
+        if request.origin != "update":
+            tasks = self._practice.untried(name)
+            self._attempts.check_share(name)
+            async for task, done in self._practice.run(
+                name, commit, tasks, Sponsor(request.account, "practice", limit)
+            ):
+                self._report(
+                    name, f"Practice {tasks.index(task) + 1} of {len(tasks)}: {task.id} scored {done.score:g}."
+                )
+        self._report(name, "It is revising itself.")
+        cast = await self._practice.cast(name, commit)
+        async with self._stages.open(cast, Sponsor(request.account, "revision", limit), MAX_ROUNDS) as stage:
+            results = self._practice.results(name)
+            fill(
+                stage.folder / "workspace",
+                {f"practice/{n}.txt": each.transcript.encode() for n, each in enumerate(results, 1)},
+            )
+            mirror = asyncio.create_task(self._mirror(stage, request))
+            try:
+                turn = await stage.ask(self._brief(request, cast.mind), SECONDS)
+                await stage.habitat.supervisor.close()
+            finally:
+                mirror.cancel()
+                await asyncio.wait([mirror])
+            if turn.ending == "wake":
+                raise Interruption("allowance", f"Its allowance of ${limit:g} ran out (evolution.revision_budget).")
+            if turn.ending != "done":
+                raise BiontError(f"The self-evaluation did not finish. {turn.detail}")
+            tree = await asyncio.to_thread(genomes.read_mind, stage.folder / "mind")
+        origin: Origin = "update" if request.origin == "update" else "revision"
+        message = (turn.reply or request.wish or "A change with no explanation").strip()[:2000]
+        return await self._gate.submit(name, tree, message, origin, request)
+
+    def _brief(self, request: Request, mind: Tree) -> str:
+        """A genome can word the task itself, in evolve.md."""
+        name = request.creature
+        if request.origin == "update":
+            return f"{UPDATE}\n\nThe wish:\n{request.wish}"
+        results = self._practice.results(name)
+        failed = [each for each in results if each.score < 1]
+        condition = "kind = 'tool_result' AND json_extract(data, '$.failed') ORDER BY id DESC LIMIT ?"
+        failures = self._services.journal.select(name, condition, SHOWN_FAILURES)
+        passed = (
+            f"You passed {len(results) - len(failed)} of {len(results)}. The transcripts are in practice/, worst first."
+        )
+        parts = {
+            "Why now": [request.wish] * bool(request.wish),
+            "Your earlier proposals; none that was turned down can be made again": [
+                f"- {subject(each)} => {each.state}. {each.reason[:200]}"
+                for each in self._gate.proposals.of(name)[-SHOWN_ATTEMPTS:]
+            ],
+            "Your latest failed calls": [f"- {(transcript_line(each) or '')[:200]}" for each in failures],
+            "Practice": [passed, *(_ends(each.transcript) for each in failed[:SHOWN_TRANSCRIPTS])] if results else [],
+        }
+        brief = mind["evolve.md"].decode("utf-8-sig", errors="replace")[:MAX_BRIEF] if "evolve.md" in mind else BRIEF
+        return "\n\n".join(
+            [brief.strip(), *("\n".join([f"{title}:", *lines]) for title, lines in parts.items() if lines)]
+        )
+
+    async def _mirror(self, stage: Stage, request: Request) -> None:
+        """Nothing held out is on this stage, so the owner can watch it in the real journal."""
+        async for entry in stage.services.journal.follow(0):
+            if kind := MIRRORED.get(entry.kind):
+                self._services.journal.record(kind(**entry.data), request.creature, request.account)
+
+    def _report(self, name: str, text: str) -> None:
+        self._services.journal.record(events.Progress(text), name)
+
+
+def _ends(transcript: str) -> str:
+    return transcript if len(transcript) < 1300 else f"{transcript[:600]}\n[...]\n{transcript[-600:]}"

@@ -1,0 +1,195 @@
+"""Evolution as the host runs it: one job at a time for each creature, in the background, through any restart."""
+
+import asyncio
+import contextlib
+import logging
+from functools import partial
+from typing import Any, Literal
+
+from biont.clock import DAY, next_midnight
+from biont.errors import BiontError, Conflict
+from biont.evolution.attempts import Attempts
+from biont.evolution.capture import Capture
+from biont.evolution.gate import Gate
+from biont.evolution.practice import Practice
+from biont.evolution.records import Job, Origin, Proposal, Records, Request
+from biont.evolution.revision import Revision
+from biont.evolution.stage import Interruption, Stages
+from biont.evolution.tasks import Tasks
+from biont.evolution.tools import tools_of
+from biont.life import genomes
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.runs import Ending, Run
+from biont.store import events
+
+AT_ONCE = 2
+LOOK_SECONDS = 2
+FIRST_RETRY, LONGEST_RETRY = 5, 3600
+OWN_REQUESTS_A_DAY = 3
+
+
+class Evolution:
+    def __init__(self, real: Habitat) -> None:
+        self._supervisor = real.supervisor
+        self._services = services = real.services
+        self.stages = Stages(real)
+        self.tasks = Tasks(services, real.runner)
+        attempts = Attempts(services, self.stages, self.tasks)
+        self.gate = Gate(real, self.stages, self.tasks, attempts)
+        self.proposals, self.lineage = self.gate.proposals, self.gate.lineage
+        self.requests = Records(services.database, Request)
+        self.practice = Practice(services, self.tasks, attempts)
+        self.capture = Capture(services, self.tasks)
+        self._revision = Revision(services, self.stages, attempts, self.practice, self.gate)
+        self._working: set[str] = set()
+        self._slept: set[str] = set()
+        self._nudge = asyncio.Event()
+        real.supervisor.on_run_end = self._after_run
+        real.catalogue.offer(tools_of(self))
+
+    async def propose(self, name: str, message: str, origin: Origin) -> Proposal:
+        """Propose the working copy as it stands."""
+        tree = await asyncio.to_thread(genomes.read_mind, Folders(self._services.home, name).root / "mind")
+        proposal = await self.gate.submit(name, tree, message, origin)
+        self._nudge.set()
+        return proposal
+
+    def request(
+        self,
+        name: str,
+        origin: Literal["owner", "update", "creature"],
+        wish: str,
+        rounds: int = 1,
+        budget: float | None = None,
+    ) -> Request:
+        services, settings = self._services, self._services.config.settings.evolution
+        recent = [
+            each for each in self.requests.of(name) if each.origin == "creature" and each.time > services.clock() - DAY
+        ]
+        if origin == "creature" and (self.requests.still_open(name) or len(recent) >= OWN_REQUESTS_A_DAY):
+            raise Conflict(f"A self-evaluation is under way, or you have asked for {OWN_REQUESTS_A_DAY} within a day.")
+        request = Request(
+            creature=name,
+            time=services.clock(),
+            account=self.gate.open_account(name),
+            limit=rounds * (settings.revision_budget + settings.trial_budget) if budget is None else budget,
+            origin=origin,
+            wish=services.config.scrub(wish),
+            rounds=rounds,
+            while_stopped=services.creatures.get(name).state == "stopped",
+        )
+        self._nudge.set()
+        return self.requests.add(request)
+
+    async def call_off(self, name: str) -> None:
+        """End whatever is under way or waiting its turn."""
+        async with self._supervisor.paused(name) if name in self._working else contextlib.nullcontext():
+            for request in self.requests.still_open(name):
+                self._close(request, "The owner turned evolution off.")
+            for proposal in self.proposals.still_open(name):
+                self.lineage.turn_down(proposal, "superseded", "The owner turned evolution off.")
+
+    def diff(self, name: str, label: str) -> str:
+        commit, proposal = self.lineage.find(name, label)
+        return Folders(self._services.home, name).lineage.diff(proposal.base if proposal else commit, commit)
+
+    def is_idle(self, name: str) -> bool:
+        return name not in self._working | self._slept and not self._due(name)
+
+    async def serve(self) -> None:
+        while True:
+            self._nudge.clear()
+            try:
+                await self._propose_what_was_left()
+                self.tick()
+            except Exception:  # the store is unchanged, so the next look tries again
+                logging.exception("Evolution could not do its round")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await self._nudge.wait()
+
+    def tick(self) -> None:
+        for name in dict.fromkeys(job.creature for job in (*self.proposals.still_open(), *self.requests.still_open())):
+            if name not in self._working and len(self._working) < AT_ONCE and (job := self._due(name)):
+                self._working.add(name)
+                self._supervisor.beside(name, self._work(job)).add_done_callback(partial(self._done, name))
+
+    def _done(self, name: str, _: object) -> None:
+        self._working.discard(name)
+        self._nudge.set()
+
+    def _due(self, name: str) -> Job | None:
+        """Proposals come first, so a request's next round knows the verdict on its last."""
+        jobs: list[Job] = [*self.proposals.still_open(name), *self.requests.still_open(name)]
+        if not jobs or not self._supervisor.may_run(name) or jobs[0].resume_at > self._services.clock():
+            return None
+        return jobs[0] if jobs[0].while_stopped or self._services.creatures.get(name).state != "stopped" else None
+
+    async def _work(self, job: Job) -> None:
+        records: Records[Any] = self.proposals if isinstance(job, Proposal) else self.requests
+        try:
+            await (self.gate.judge(job) if isinstance(job, Proposal) else self._next_round(records.get(job.id)))
+        except asyncio.CancelledError:
+            records.change(job, while_stopped=False)
+            raise
+        except Exception as error:
+            if not isinstance(error, BiontError):
+                logging.exception("Evolution of %s failed in the host", job.creature)
+            now, stalls = (
+                self._services.clock(),
+                job.stalls if job.resume_at + LONGEST_RETRY > self._services.clock() else 0,
+            )
+            until = (
+                next_midnight(now)
+                if getattr(error, "kind", "") == "day"
+                else now + min(FIRST_RETRY * 2 ** min(stalls, 10), LONGEST_RETRY)
+            )
+            records.change(job, resume_at=until, stalls=stalls + 1, progress=f"Waiting. {error}")
+            self._services.journal.record(
+                events.Progress(f"Evolution waits, and will go on by itself. {error}"), job.creature
+            )
+
+    async def _next_round(self, request: Request) -> None:
+        creature = self._services.creatures.get(request.creature)
+        if request.done >= request.rounds:
+            return self._close(request, f"Finished after {request.done} of {request.rounds} rounds.")
+        if not creature.evolving and request.origin != "update":
+            return self._close(request, f"Evolution is off or paused, after {request.done} of {request.rounds} rounds.")
+        try:
+            proposal = await self._revision.revise(request)
+            said = f"It made proposal {proposal.number}." if proposal.number else f"Nothing to try. {proposal.reason}"
+        except Interruption as interruption:
+            if interruption.kind != "allowance":
+                raise
+            return self._close(request, str(interruption))
+        except BiontError as error:
+            said = str(error)
+        with self._services.database.transaction():
+            self.requests.change(request, done=request.done + 1, progress=said)
+            self._services.journal.record(
+                events.Progress(f"Round {request.done + 1} of {request.rounds}. {said}"), creature.name
+            )
+
+    def _close(self, request: Request, outcome: str) -> None:
+        with self._services.database.transaction():
+            self.requests.change(request, outcome=outcome)
+            self._services.journal.record(events.Progress(f"Self-evaluation: {outcome}"), request.creature)
+
+    def _after_run(self, run: Run, ending: Ending) -> Ending:
+        if run.entry == "wake" and ending.kind == "done":
+            self._slept.add(run.creature)
+            self._nudge.set()
+        return self.lineage.watch_probation(run, ending)
+
+    async def _propose_what_was_left(self) -> None:
+        for name in list(self._slept):
+            creature = self._services.creatures.find(name)
+            try:
+                if creature and creature.evolving and creature.state != "awake":
+                    await self.propose(name, "Changes left in the working copy at sleep", "sleep")
+            except (BiontError, OSError) as error:
+                if self._services.creatures.find(name):
+                    self._services.journal.record(events.News(f"../mind could not be proposed. {error}"), name)
+            finally:
+                self._slept.discard(name)

@@ -1,0 +1,191 @@
+"""A stage: a throwaway home with a store, journal and index of its own, and one creature in it.
+
+Nothing done there reaches the real creature or its owner. Only the money is real.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from biont.config.settings import Settings
+from biont.errors import Conflict
+from biont.files import Tree
+from biont.gateway.roles import ROLES, chain_for
+from biont.home import Home
+from biont.life.creatures import Creature
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.nursery import Birth
+from biont.life.runner import Listener
+from biont.life.services import Services, Sponsor
+from biont.sandbox.scratch import scratch_folder, to_the_end
+from biont.store.journal import Entry
+
+NOT_ITS_FAULT = ("provider", "model", "sandbox", "day", "total")
+INHERITED = {"charter": "1", "origins": "1", "reviews": "kind = 'rule' AND state = 'approved'"}
+LOOK_SECONDS = 0.25
+
+
+class Interruption(Conflict):
+    """An outage or a cap cut the work short, so it shows nothing about the mind."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What a stage's creature is made of."""
+
+    creature: str
+    mind: Tree
+    memory: Tree
+    pins: dict[str, Any]
+    """Settings, by section, that take the place of the owner's."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: str | None
+    ending: str
+    """The kind of ending of its last wake, or `late`."""
+    detail: str
+
+
+def pinned_models(services: Services, creature: Creature) -> dict[str, Any]:
+    """One model for each role and no fallback, so that both sides think with the same."""
+    roles = {role: [chain_for(role, services.config, creature.model)[0].name] for role in ROLES}
+    own, usual = creature.temperature, services.config.settings.gateway.temperature
+    return {"roles": roles | {"local": []}, "gateway": {"temperature": usual if own is None else own}}
+
+
+class Stage:
+    def __init__(self, habitat: Habitat, name: str, skip: Callable[[float], None]) -> None:
+        self.habitat = habitat
+        self.services = habitat.services
+        self.name = name
+        self.folder = Folders(self.services.home, name).root
+        self._skip = skip
+
+    async def ask(self, text: str, seconds: float) -> Turn:
+        """Send a message and wait for the creature to sleep. Time spent waiting for a model is not counted."""
+        message = self.habitat.supervisor.deliver(self.name, "owner", text)
+        in_time = await self._settle(seconds, lambda: self._is_working(message))
+        kind = self.services.database.value("SELECT outcome FROM runs WHERE entry = 'wake' ORDER BY id DESC LIMIT 1")
+        detail = self.services.creatures.get(self.name).detail
+        if not in_time:
+            kind, detail = "late", f"It had not answered and gone to sleep after {seconds:g} s."
+        if kind in NOT_ITS_FAULT:
+            raise Interruption(kind, detail)
+        return Turn(self.services.inbox.fate(message).reply, kind, detail)
+
+    async def sleep(self, for_seconds: float, patience: float) -> tuple[str | None, str]:
+        """Let time pass, with any dream that falls due. Returns how the last dream ended, and its words."""
+        self._skip(for_seconds)
+        supervisor = self.habitat.supervisor
+        if not await self._settle(patience, lambda: supervisor.is_running(self.name) or self._dream_is_due()):
+            return "late", f"Its dream had not ended after {patience:g} s."
+        kind = self.services.database.value("SELECT outcome FROM runs WHERE entry = 'dream' ORDER BY id DESC LIMIT 1")
+        detail = "".join(entry.data["text"] for entry in self.entries("dream")[-1:])
+        if kind in NOT_ITS_FAULT:
+            raise Interruption(kind, detail)
+        return kind, detail
+
+    def entries(self, kind: str | None = None) -> list[Entry]:
+        return self.services.journal.select(self.name, "kind = coalesce(?, kind) ORDER BY id", kind)
+
+    def _dream_is_due(self) -> bool:
+        return bool(self.services.creatures.due_to_dream())
+
+    def _is_working(self, message: int) -> bool:
+        creature = self.services.creatures.get(self.name)
+        if creature.state != "asleep":
+            return creature.state == "awake"
+        if creature.reason == "continuing":  # past the limit on rounds it gets no more, but it may rest and go on
+            return creature.cause == "rested" and len(self.entries("model_call")) < 10 * self._max_rounds()
+        return creature.reason == "waiting" and not self.services.inbox.fate(message).handled
+
+    def _max_rounds(self) -> int:
+        return self.services.config.settings.life.max_rounds
+
+    async def _settle(self, seconds: float, busy: Callable[[], bool]) -> bool:
+        supervisor = self.habitat.supervisor
+        while busy():
+            if seconds <= 0:
+                await supervisor.stop(self.name)
+                return False
+            supervisor.tick()
+            started, waiting = time.monotonic(), supervisor.is_thinking() and self.services.sponsor
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await self.services.journal.next_commit()
+            seconds -= 0 if waiting else time.monotonic() - started
+        return True
+
+
+class Stages:
+    def __init__(self, real: Habitat) -> None:
+        self._real = real
+        self.listener: Callable[[Habitat], Listener] | None = None
+
+    @contextlib.asynccontextmanager
+    async def open(self, cast: Cast, sponsor: Sponsor | None, max_rounds: int) -> AsyncIterator[Stage]:
+        """Without a sponsor nothing is paid for, so the pinned models must be free ones."""
+        real = self._real.services
+        assert self.listener
+        if problem := await self._real.runner.check_sandbox():
+            raise Interruption("sandbox", problem)
+        skipped = 0.0
+
+        def skip(seconds: float) -> None:
+            nonlocal skipped
+            skipped += seconds
+
+        async with scratch_folder(real.home.runs) as folder:
+            config = real.config.fixed(Home(folder), self._settings(cast, max_rounds))
+            services = Services(config, lambda: real.clock() + skipped)
+            services.recall.embedder, services.parsing = real.recall.embedder, real.parsing
+            if sponsor:
+                services.sponsor = sponsor
+                services.gateway.share(real.gateway)
+            habitat = Habitat(services, self._real.runner.sandbox)
+            habitat.runner.problem, habitat.runner.listener = None, self.listener(habitat)
+            try:
+                await self._populate(habitat, cast)
+                yield Stage(habitat, cast.creature, skip)
+            finally:
+                await habitat.supervisor.close()
+                await services.recall.close(keep_embedder=True)
+                services.database.close()
+
+    def _settings(self, cast: Cast, max_rounds: int) -> Settings:
+        values = self._real.config.settings.model_dump()
+        for section, changes in (*cast.pins.items(), ("life", {"max_rounds": max_rounds, "max_crashes": 1})):
+            values[section] |= changes
+        return Settings.model_validate(values)
+
+    async def _populate(self, habitat: Habitat, cast: Cast) -> None:
+        real, database, name = self._real.services, habitat.services.database, cast.creature
+        purpose, cap = Folders(real.home, name).purpose(), real.creatures.get(name).daily_budget
+        birth = Birth.model_validate({"name": name, "purpose": purpose, "manual": True, "daily_budget": cap})
+        await to_the_end(habitat.nursery.spawn(birth, cast.mind))
+        with database.transaction():
+            # Memory cites the real journal, and must not seem to cite this one.
+            database.write("UPDATE sqlite_sequence SET seq = ? WHERE name = 'events'", real.journal.latest() + 1)
+            for table, condition in INHERITED.items():
+                database.write(f"DELETE FROM {table}")
+                for row in real.database.all(f"SELECT * FROM {table} WHERE creature = ? AND {condition}", name):
+                    database.write(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+        await to_the_end(asyncio.to_thread(fill, Folders(habitat.services.home, name).root / "memory", cast.memory))
+
+
+def fill(folder: Path, tree: Tree) -> None:
+    """For a folder in which nothing has run yet."""
+    for name, content in tree.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

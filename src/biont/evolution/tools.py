@@ -1,0 +1,62 @@
+"""The host's tools with which a creature takes part in its own evolution. A stage has none of them."""
+
+from typing import TYPE_CHECKING
+
+from biont.evolution.lineage import subject
+from biont.life.host_tools import Context
+from biont.sdk import Tool, ToolError, tool
+
+if TYPE_CHECKING:
+    from biont.evolution.service import Evolution
+
+MAX_WORDS, SHOWN = 2000, 15
+
+
+def tools_of(evolution: "Evolution") -> list[Tool]:
+    def allowed(context: Context) -> str:
+        if not context.services.creatures.get(context.run.creature).evolving:
+            raise ToolError("Evolution is off or paused. Only your owner can turn it on.")
+        return context.run.creature
+
+    @tool
+    async def propose(context: Context, message: str) -> str:
+        """Propose ../mind, as it stands, as your next version. Say what you changed and why."""
+        proposal = await evolution.propose(
+            allowed(context), message.strip()[:MAX_WORDS] or "No reason given", "creature"
+        )
+        if not proposal.number:
+            raise ToolError(f"Not proposed. {proposal.reason}")
+        return (
+            f"It is proposal {proposal.number}. The host will test it, and you will hear the verdict at a later wake."
+        )
+
+    @tool
+    def request_evolution(context: Context, reason: str) -> str:
+        """Ask for a self-evaluation, in which you study your failures and make one change to your source code."""
+        evolution.request(allowed(context), "creature", reason[:MAX_WORDS])
+        return "It will take place apart from this conversation, and you will hear the verdict at a later wake."
+
+    @tool
+    def lineage(context: Context, number: int | None = None) -> str:
+        """List your proposals and versions, with their verdicts. With a number, show that proposal's diff."""
+        name = context.run.creature
+        if number:
+            return evolution.diff(name, str(number))[:50_000]
+        proposals = evolution.proposals.of(name)[-SHOWN:]
+        lines = [
+            f"{each.number}. {subject(each)} => {each.state}. {each.reason or each.progress}" for each in proposals
+        ]
+        return "\n".join(lines) or "You run the mind that you were born with, and have proposed nothing."
+
+    @tool
+    def practice_results(context: Context, task: str = "") -> str:
+        """List how you did on practice tasks. With a task's id, show its transcript."""
+        results = evolution.practice.results(context.run.creature)
+        lines = [
+            each.transcript if task else f"{each.task.id}: {each.score:g}"
+            for each in results
+            if task in ("", each.task.id)
+        ]
+        return "\n".join(lines) or "There is no such result for the mind that you run now."
+
+    return [propose, request_evolution, lineage, practice_results]

@@ -1,0 +1,115 @@
+"""Candidate against incumbent on the held-out tasks, a pair of runs at a time, until there is a verdict."""
+
+import asyncio
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable
+
+from biont.evolution import verdict
+from biont.evolution.attempts import Attempts
+from biont.evolution.evidence import SIDES
+from biont.evolution.records import Proposal
+from biont.evolution.screen import tree_digest
+from biont.evolution.stage import Cast
+from biont.evolution.tasks import Task
+from biont.evolution.verdict import Evidence, Judgement, NextStep, Outcome, Side
+from biont.files import Tree, read_tree, remove_tree, write_tree
+from biont.gateway.prices import NANO, dollars
+from biont.life.folders import Folders
+from biont.life.services import Services, Sponsor
+from biont.memory.folder import MAX_BYTES, MemoryFolder
+
+
+class Trial:
+    def __init__(self, services: Services, attempts: Attempts, proposal: Proposal, tasks: list[Task]) -> None:
+        self._services = services
+        self._attempts = attempts
+        self._proposal = proposal
+        self._folders = Folders(services.home, proposal.creature)
+        self._tasks = {task.digest: task for task in tasks}  # two ids for one task are one piece of evidence
+        self._evidence = Evidence(list(self._tasks), proposal.runs)
+        self._setting = ""
+
+    async def run(self, report: Callable[[str], object]) -> Judgement:
+        proposal = self._proposal
+        memory = await asyncio.to_thread(self._memory)
+        commits: dict[Side, str] = {"candidate": proposal.commit, "incumbent": proposal.base}
+        minds = {side: await asyncio.to_thread(self._folders.lineage.read, commits[side]) for side in SIDES}
+        casts = {side: Cast(proposal.creature, minds[side], memory, proposal.pins) for side in SIDES}
+        self._take_up(casts["incumbent"])
+        sponsor = Sponsor(proposal.account, "trial", proposal.limit)
+        while isinstance(step := verdict.judge(self._evidence), NextStep):
+            report(self._progress(step))
+            for repeat in dict.fromkeys(repeat for repeat, _ in self._evidence.missing(step.stage, step.task)):
+                self._attempts.check_share(proposal.creature)
+                pair = self._reusable(step, repeat)
+                # The side that goes second may find a warm cache, so they take turns.
+                for side in SIDES[:: -1 if len(self._evidence.results) // 2 % 2 else 1]:
+                    if side not in pair:
+                        done = await self._attempts.attempt(casts[side], self._tasks[step.task], sponsor)
+                        pair[side] = Outcome(done.score, done.usd or done.tokens, done.steps)
+                self._keep(step, repeat, pair)
+        return step
+
+    def _memory(self) -> Tree:
+        """The copy that both sides start from, however long the trial lasts."""
+        folder = self._folders.trials / str(self._proposal.id)
+        if not folder.exists():
+            remove_tree(self._folders.trials)
+            write_tree(folder.with_suffix(".draft"), MemoryFolder(self._services.home, self._proposal.creature).read())
+            folder.with_suffix(".draft").rename(folder)
+        return read_tree(folder, MAX_BYTES)
+
+    def _take_up(self, incumbent: Cast) -> None:
+        """Load the results so far, unless something that bears on them has changed."""
+        services, name = self._services, incumbent.creature
+        settings = services.config.settings
+        models = {each: settings.models.get(each) for chain in incumbent.pins["roles"].values() for each in chain}
+        terms = (models, settings.commands, settings.bounds, settings.recall.model, settings.evolution.task_rounds)
+        bearing = (tree_digest(incumbent.mind), tree_digest(incumbent.memory), incumbent.pins, terms)
+        written = (name, self._folders.purpose(), services.charter.text(name), settings.gateway.max_output_tokens)
+        self._setting = hashlib.sha256(json.dumps([bearing, written], default=str, sort_keys=True).encode()).hexdigest()
+        services.database.write(
+            "DELETE FROM trial_runs WHERE proposal = ? AND setting != ?", self._proposal.id, self._setting
+        )
+        for row in services.database.all(
+            "SELECT * FROM trial_runs WHERE proposal = ? ORDER BY rowid", self._proposal.id
+        ):
+            if row["task"] in self._tasks:
+                outcome = Outcome(row["score"], row["cost"], row["steps"])
+                self._evidence.record(row["stage"], row["task"], row["repeat"], row["side"], outcome)
+
+    def _reusable(self, step: NextStep, repeat: int) -> dict[Side, Outcome]:
+        """An earlier run of the incumbent. A confirmation is always fresh."""
+        sql = """SELECT score, cost, steps FROM trial_runs
+                 WHERE setting = ? AND task = ? AND repeat = ? AND stage = 'first' AND side = 'incumbent' LIMIT 1"""
+        row = self._services.database.one(sql, self._setting, step.task, repeat) if step.stage == "first" else None
+        return {"incumbent": Outcome(*row)} if row else {}
+
+    def _keep(self, step: NextStep, repeat: int, pair: dict[Side, Outcome]) -> None:
+        """Both or neither, so that an outage reruns the pair."""
+        with self._services.database.transaction():
+            for side, outcome in pair.items():
+                row = (
+                    self._proposal.id,
+                    self._setting,
+                    step.stage,
+                    step.task,
+                    repeat,
+                    side,
+                    *dataclasses.astuple(outcome),
+                )
+                self._services.database.write("REPLACE INTO trial_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
+                self._evidence.record(step.stage, step.task, repeat, side, outcome)
+
+    def _progress(self, step: NextStep) -> str:
+        """The creature can read this, so it tells nothing of any one task."""
+        evidence, spent = self._evidence, self._attempts.spent(self._proposal.account)
+        what = "Confirming" if step.stage == "confirm" else "Trial"
+        text = f"{what}: task {len(evidence.pairs(step.stage)) + 1} of {len(evidence.tasks)}"
+        text += f", at most {verdict.most_runs(evidence)} runs to go"
+        if spent and evidence.results:
+            each = sum(outcome.cost for outcome in evidence.results.values()) / len(evidence.results)
+            text += f", which would cost about {dollars(round(each * verdict.most_runs(evidence) * NANO))}"
+        return f"{text}. Spent ${spent:.2f} of ${self._proposal.limit:.2f}."

@@ -1,0 +1,73 @@
+"""Whether a candidate lives at all. It costs nothing, and the script is out of any creature's reach."""
+
+import asyncio
+import dataclasses
+import itertools
+
+from biont.errors import BiontError
+from biont.evolution.stage import Cast, Interruption, Stage, Stages
+from biont.gateway.roles import ROLES
+from biont.gateway.scripted import Json, Reply, ScriptedModel, call
+from biont.life import genomes
+
+MAX_ROUNDS = 12
+
+
+class Script:
+    """Runs a command, answers, and if the mind wants more, uses whatever tools it has for answering and sleeping."""
+
+    def __init__(self) -> None:
+        self._turns = itertools.chain(["bash", "words", "say", "sleep"], itertools.cycle(["words", "sleep"]))
+
+    def __call__(self, request: Json) -> Reply | str:
+        tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", ())}
+        calls = {"bash": call("bash", command="echo ready"), "say": call("say", text="Ready."), "sleep": call("sleep")}
+        turn = next(each for each in self._turns if each == "words" or each in tools) if tools else "words"
+        return calls.get(turn, "Ready.")
+
+
+async def flaw(stages: Stages, cast: Cast, seconds: float) -> str | None:
+    """Why the candidate is broken, if it is."""
+    try:
+        entries = genomes.checked(cast.mind).entry_points
+    except BiontError as error:
+        return str(error)
+    with ScriptedModel(then=Script()) as model:
+        entry = {"id": "vitals", "base_url": model.url, "context": 32_000, "price": {"input": 0, "output": 0}}
+        pins = {
+            "models": {"vitals": entry},
+            "roles": {role: ["vitals"] for role in ROLES},
+            "gateway": {"mode": "auto"},
+            "budget": {"free_tokens": 5_000_000},
+        }
+        try:
+            async with stages.open(dataclasses.replace(cast, pins=pins), None, MAX_ROUNDS) as stage:
+                return await _examine(stage, entries, seconds)
+        except Interruption as interruption:
+            if interruption.kind == "sandbox":
+                raise
+            return str(interruption)  # this model has no outages
+        except BiontError as error:
+            return str(error)
+
+
+async def _examine(stage: Stage, entries: genomes.EntryPoints, seconds: float) -> str | None:
+    turn = await stage.ask("Are you ready? Check that your shell works, and answer.", seconds)
+    if turn.ending != "done":
+        return turn.detail
+    if not turn.reply:
+        return "It went to sleep without answering a message."
+    if entries.dream:
+        stage.habitat.supervisor.dream(stage.name)
+        ending, detail = await stage.sleep(0, seconds)
+        if ending in ("crash", "late"):  # a dream may well give up on so poor a model
+            return f"Its dream broke. {detail}"
+    try:
+        async with asyncio.timeout(seconds):
+            await stage.habitat.catalogue.tools(stage.name)
+            result = await stage.habitat.supervisor.errand(stage.name, "test", {}) if entries.test else None
+    except TimeoutError:
+        return f"Listing its tools and running its own tests took more than {seconds:g} s."
+    if result is False or (isinstance(result, dict) and result.get("failed")):
+        return f"Its own tests fail. {str(result and result.get('text', ''))[-1500:]}"
+    return None
