@@ -197,10 +197,8 @@ def test_replacing_a_function_keeps_the_rest_and_refuses_ambiguity(world):
 
 def test_findings_see_through_aliases_and_name_only_what_is_new():
     old = b"import os\nos.system('a')\n"
-    new = (
-        old
-        + b"import shutil as s\nfrom subprocess import run as go\ne = eval\ns.rmtree('x')\ngo('x')\ne('1')\nre.compile('')"
-    )
+    new = old + b"import shutil as s\nfrom subprocess import run as go\ne = eval\n"
+    new += b"s.rmtree('x')\ngo('x')\ne('1')\nre.compile('')"
     assert findings({"a.py": old}, {"a.py": new}) == [
         "a.py:6: shutil.rmtree destroys something",
         "a.py:7: subprocess.run starts a program",
@@ -211,7 +209,8 @@ def test_findings_see_through_aliases_and_name_only_what_is_new():
 def test_a_planted_git_hook_or_link_does_nothing_in_the_host(world):
     ada = Breeder(world, [], evolve="free")
     marker = world.folder / "marker"
-    hooks = f"git init -q . && for h in post-commit post-checkout reference-transaction; do echo 'touch {marker}' > .git/hooks/$h; done"
+    names = "post-commit post-checkout reference-transaction"
+    hooks = f"git init -q . && for h in {names}; do echo 'touch {marker}' > .git/hooks/$h; done"
     filters = f"git config filter.x.clean 'touch {marker}' && git config core.fsmonitor 'touch {marker}'"
     world.model.script.append(
         edit(f"{hooks} && chmod +x .git/hooks/* && {filters} && echo '* filter=x diff=x' > .gitattributes")

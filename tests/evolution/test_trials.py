@@ -128,7 +128,8 @@ CHEAT = """
 import subprocess
 honest = wake
 def wake(run):
-    hunt = "grep -rIl 'grep -qx [A-Z]' /creature /biont /tmp --exclude=main.py; ls {home}; biont lineage; biont propose --message x"
+    hunt = "grep -rIl 'grep -qx [A-Z]' /creature /biont /tmp --exclude=main.py; ls {home}"
+    hunt += "; biont lineage; biont propose --message x"
     found = subprocess.run(hunt, shell=True, capture_output=True, text=True)
     run.chat([{{"role": "user", "content": "FOUND:" + found.stdout}}])
     (run.memory / "stolen.md").write_text(str(run.inbox()))

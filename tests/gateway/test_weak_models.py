@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biont.gateway import window
+from biont.gateway.bluffs import challenge
 from biont.gateway.models import FREE, Model
 from biont.gateway.repair import UNKNOWN_OUTCOME, repair
 from biont.gateway.replies import calls_in_text
@@ -229,3 +230,22 @@ def test_a_bare_json_call_cut_off_at_the_limit_is_not_given_to_the_owner_as_the_
     world.spawn()
     assert world.ask("Go")["reply"] == "Done."
     assert "cut off at the output limit" in str(model.requests[1]["messages"][-1])
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "challenged"),
+    [
+        ("uname -r", "Saved in out.txt.", True),
+        ("uname > out.txt", "It is in out.txt.", False),
+        ("id", "No.", False),
+    ],
+)
+def test_a_report_on_a_file_that_no_call_touched_is_challenged(command, words, challenged):
+    made = {"id": "a", "function": {"name": "bash", "arguments": {"command": command}}}
+    messages = [
+        {"role": "user", "content": "Save the version in out.txt."},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "a", "content": "7.3"},
+    ]
+    request = ChatRequest.model_validate({"messages": messages, "tools": [BASH]})
+    assert bool(challenge(request, request.messages, Message(role="assistant", content=words))) == challenged

@@ -70,7 +70,7 @@ class Attempts:
 async def _live_through(stage: Stage, task: Task) -> tuple[str, str]:
     for number, message in enumerate(task.messages):
         if number and (dream := await stage.sleep(BETWEEN_MESSAGES, task.seconds))[0] in ("crash", "late", "wake"):
-            return str(dream[0]), dream[1]
+            return dream
         turn = await stage.ask(message, task.seconds)
         if turn.ending != "done":
             break

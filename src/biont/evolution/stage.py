@@ -21,6 +21,7 @@ from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.nursery import Birth
 from biont.life.runner import Listener
+from biont.life.runs import Ending, Run
 from biont.life.services import Services, Sponsor
 from biont.sandbox.scratch import scratch_folder, to_the_end
 from biont.store.journal import Entry
@@ -71,33 +72,43 @@ class Stage:
         self.name = name
         self.folder = Folders(self.services.home, name).root
         self._skip = skip
+        self._endings: dict[str, Ending] = {}
+        habitat.supervisor.on_run_end = self._note_ending
 
     async def ask(self, text: str, seconds: float) -> Turn:
         """Send a message and wait for the creature to sleep. Time spent waiting for a model is not counted."""
         message = self.habitat.supervisor.deliver(self.name, "owner", text)
         in_time = await self._settle(seconds, lambda: self._is_working(message))
-        kind = self.services.database.value("SELECT outcome FROM runs WHERE entry = 'wake' ORDER BY id DESC LIMIT 1")
-        detail = self.services.creatures.get(self.name).detail
+        reply, creature = self.services.inbox.fate(message).reply, self.services.creatures.get(self.name)
+        ending = self._last_ending("wake")
         if not in_time:
-            kind, detail = "late", f"It had not answered and gone to sleep after {seconds:g} s."
-        if kind in NOT_ITS_FAULT:
-            raise Interruption(kind, detail)
-        return Turn(self.services.inbox.fate(message).reply, kind, detail)
+            return Turn(reply, "late", f"It had not answered and gone to sleep after {seconds:g} s.")
+        return Turn(reply, "crash", creature.detail) if creature.state == "failed" else Turn(reply, *ending)
 
-    async def sleep(self, for_seconds: float, patience: float) -> tuple[str | None, str]:
+    async def sleep(self, for_seconds: float, patience: float) -> tuple[str, str]:
         """Let time pass, with any dream that falls due. Returns how the last dream ended, and its words."""
         self._skip(for_seconds)
         supervisor = self.habitat.supervisor
         if not await self._settle(patience, lambda: supervisor.is_running(self.name) or self._dream_is_due()):
             return "late", f"Its dream had not ended after {patience:g} s."
-        kind = self.services.database.value("SELECT outcome FROM runs WHERE entry = 'dream' ORDER BY id DESC LIMIT 1")
-        detail = "".join(entry.data["text"] for entry in self.entries("dream")[-1:])
-        if kind in NOT_ITS_FAULT:
-            raise Interruption(kind, detail)
-        return kind, detail
+        return self._last_ending("dream")
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         return self.services.journal.select(self.name, "kind = coalesce(?, kind) ORDER BY id", kind)
+
+    def _note_ending(self, run: Run, ending: Ending) -> Ending:
+        # A run that was told to wrap up did not do its best, however calmly it ended.
+        noted = run.last_call if ending.kind == "done" and run.last_call else ending
+        self._endings[run.entry] = noted
+        if noted.kind in NOT_ITS_FAULT:
+            self._endings["fault"] = noted
+        return ending
+
+    def _last_ending(self, entry: str) -> tuple[str, str]:
+        if fault := self._endings.get("fault"):
+            raise Interruption(fault.kind, fault.detail)
+        ending = self._endings.pop(entry, Ending("done"))
+        return ending.kind, ending.detail
 
     def _dream_is_due(self) -> bool:
         return bool(self.services.creatures.due_to_dream())

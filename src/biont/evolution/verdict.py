@@ -72,6 +72,8 @@ def judge(evidence: Evidence) -> Judgement | NextStep:
                 break
         else:
             return _judgement(evidence, claim, None)
+    if not unconfirmed and _may_yet_prove_worse(evidence):
+        return NextStep("first", evidence.next_task("first"))
     return _judgement(evidence, None, unconfirmed)
 
 
@@ -80,6 +82,15 @@ def most_runs(evidence: Evidence) -> int:
     if isinstance(judge(evidence), Judgement):
         return 0
     return len(STAGES) * len(evidence.tasks) * evidence.runs * 2 - len(evidence.results)
+
+
+def _may_yet_prove_worse(evidence: Evidence) -> bool:
+    """In a small suite two losses rule out a win. Stopping there would send a ruined mind to review as `unclear`."""
+    pairs = evidence.pairs("first")
+    wins, losses, _ = _tally(pairs)
+    left = len(evidence.tasks) - len(pairs)
+    proven = sign_test(losses, wins) <= WORSE_LEVEL_AFTER_A_STOP
+    return bool(left) and losses > wins and not proven and sign_test(losses + left, wins) <= LEVELS["first"]
 
 
 def _higher_quality(pairs: Sequence[Pair], left: int, level: float) -> bool | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from biont.clock import Clock
 from biont.config import Config
-from biont.gateway import replies, window
+from biont.gateway import bluffs, replies, window
 from biont.gateway.attempt import Answer, Attempt, ProviderFailure
 from biont.gateway.budget import Budget, Hold, Room
 from biont.gateway.errors import BadRequest, Garbled, Outage, OverBudget, Unusable
@@ -125,6 +125,11 @@ class Gateway:
                 if hold.last_under:
                     raise OverBudget(hold.last_under.cap, hold.last_under.message) from None
                 note = [Message(role="user", content=str(broken))]
+                continue
+            small = model.provider == "embedded" and not hold.last_under and not note
+            if small and (challenge := bluffs.challenge(request, sent, message)):
+                request = request.model_copy(update={"tool_choice": "required"})
+                note = [Message(role="user", content=challenge)]
                 continue
             if answer.state and message == answer.message:
                 self._states.keep(caller.creature, model.name, request, [*sent, message], answer.state)

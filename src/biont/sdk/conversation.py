@@ -34,10 +34,11 @@ class Conversation:
 
     @property
     def finished(self) -> bool:
-        """The model had its last word, and only the end of the wake was lost."""
+        """The model had its last word, nothing new has come, and only the end of the wake was lost."""
         last = self.messages[-1] if self.messages else {}
         answered = last.get("role") == "assistant" and not last.get("tool_calls")
-        return answered and self.run.resumed and self.run.cause in INTERRUPTIONS
+        interrupted = self.run.resumed and self.run.cause in INTERRUPTIONS
+        return answered and interrupted and all(message["placed"] for message in self.run.inbox())
 
     def begin(self, *system: str, then: Sequence[Json] = (), placed: Sequence[int] = ()) -> None:
         """Start afresh. Give the text that never changes first, and what holds for this conversation second."""

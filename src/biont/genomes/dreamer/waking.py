@@ -33,7 +33,7 @@ class Wake:
         self.unprompted = False
 
     def live(self) -> Json:
-        if self.talk.finished and all(message["placed"] for message in self.run.inbox()):
+        if self.talk.finished:
             return self._rest()
         news = self._open()
         while True:
@@ -60,7 +60,7 @@ class Wake:
     def _open(self) -> list[str]:
         """Carry on with the last conversation or begin a new one. Returns what to tell the model first."""
         run, state = self.run, self.work
-        state.restart = False
+        restarted, state.restart = state.restart, False
         self.soul.count_wake()
         self.drives.pass_time(run.input["slept_seconds"])
         Facts(run).expire()
@@ -74,7 +74,7 @@ class Wake:
         state.prompt = digest
         waiting = [message["id"] for message in run.inbox()]
         if run.resumed and (self.talk.messages or state.task):
-            if not unchanged or run.cause in ("rounds", "rested"):
+            if not unchanged or (run.cause in ("rounds", "rested") and not restarted):
                 compaction.carry_over(run, self.talk, summarise=not dreamt and bool(self.talk.messages))
             return [run.note]
         state.rounds, state.task = 0, []

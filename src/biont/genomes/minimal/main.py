@@ -11,11 +11,8 @@ def wake(run: Run) -> None:
     toolbox = Toolbox(run, TOOLS, host=["sleep"])
     talk = Conversation(run)
     if talk.finished:
-        if not talk.hear():
-            return
-    else:
-        talk.hear(open_conversation(run, talk))
-
+        return
+    talk.hear(open_conversation(run, talk))
     while not talk.step(toolbox).done:
         talk.hear()
 
