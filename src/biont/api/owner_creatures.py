@@ -3,16 +3,23 @@
 import asyncio
 import contextlib
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import APIRouter, Body, Path, Query
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Body, Path, Query, Response
+from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
 
 from biont.api.views import CreatureDetail, CreatureView, MessageView, creature_detail, creature_view, message_view
 from biont.gateway.wire import ImageUrl, Json
 from biont.host import Host
+from biont.life import attachments
 from biont.life.catalogue import Result
 from biont.life.nursery import Birth, Terms, not_blank
 from biont.store.journal import NEWEST
+
+
+class Attachment(BaseModel):
+    name: str = Field(max_length=1000)
+    content: Base64Bytes
 
 
 class NewMessage(BaseModel):
@@ -20,6 +27,7 @@ class NewMessage(BaseModel):
 
     text: Annotated[str, Field(max_length=100_000), AfterValidator(not_blank)]
     images: list[ImageUrl] = Field([], max_length=4)
+    files: list[Attachment] = Field([], max_length=10, description="Saved in the workspace, and named in the message.")
     key: str | None = Field(None, max_length=200, description="A message sent again under one key is accepted once.")
 
 
@@ -64,6 +72,12 @@ def creature_routes(host: Host) -> APIRouter:
         await supervisor.stop(name)
         return detail(name)
 
+    @router.post("/creatures/{name}/interrupt")
+    async def interrupt(name: str) -> CreatureDetail:
+        """End its present work and close its messages, without stopping it."""
+        await supervisor.interrupt(name)
+        return detail(name)
+
     @router.post("/creatures/{name}/wake")
     async def wake(name: str) -> CreatureDetail:
         supervisor.wake(name)
@@ -72,9 +86,11 @@ def creature_routes(host: Host) -> APIRouter:
     @router.post("/creatures/{name}/messages", status_code=202)
     async def say(name: str, message: NewMessage) -> MessageView:
         name = services.creatures.get(name).name
+        paths = [await attachments.save(services.home, name, each.name, each.content) for each in message.files]
+        text = "\n".join([message.text, *(f"(Attached, in your workspace: {path})" for path in paths)])
         moment = await host.evolution.capture.look(name)
         with services.database.transaction(durable=True):
-            accepted = supervisor.deliver(name, "owner", message.text, message.images, message.key)
+            accepted = supervisor.deliver(name, "owner", text, message.images, message.key)
             host.evolution.capture.keep(name, accepted, moment)
         return message_view(host, accepted)
 
@@ -88,6 +104,21 @@ def creature_routes(host: Host) -> APIRouter:
                 while message_view(host, message).status == "pending" and not host.stopping.is_set():
                     await services.journal.next_commit()
         return message_view(host, message)
+
+    @router.get("/creatures/{name}/files")
+    async def list_files(name: str, path: str = "") -> list[attachments.Item]:
+        return await asyncio.to_thread(attachments.listing, services.home, services.creatures.get(name).name, path)
+
+    @router.get("/creatures/{name}/files/{path:path}")
+    async def download(name: str, path: str) -> Response:
+        """Always as an attachment, so that nothing a creature wrote runs in this origin."""
+        content = await asyncio.to_thread(attachments.read, services.home, services.creatures.get(name).name, path)
+        headers = {
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}",
+            "Content-Security-Policy": "sandbox; default-src 'none'",
+            "X-Content-Type-Options": "nosniff",
+        }
+        return Response(content, media_type="application/octet-stream", headers=headers)
 
     @router.get("/creatures/{name}/tools")
     async def list_tools(name: str) -> list[Json]:

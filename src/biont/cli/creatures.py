@@ -64,11 +64,13 @@ def spawn(name: str, purpose: str, genome: str | None, model: str | None, evolve
 @click.argument("text")
 @click.option("--wait", is_flag=True, help="Print the reply, or why there is none.")
 @click.option("--image", "images", multiple=True, type=click.Path(True, dir_okay=False, path_type=Path))
-def say(name: str, text: str, wait: bool, images: tuple[Path, ...]) -> None:
+@click.option("--file", "files", multiple=True, type=click.Path(True, dir_okay=False, path_type=Path))
+def say(name: str, text: str, wait: bool, images: tuple[Path, ...], files: tuple[Path, ...]) -> None:
     """Send a creature a message. A TEXT of - is read from standard input."""
     client = Client()
     body = {
         "text": sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if text == "-" else text,
+        "files": [{"name": path.name, "content": base64.b64encode(path.read_bytes()).decode()} for path in files],
         "images": [
             f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
             for path in images

@@ -33,7 +33,8 @@ class Transcript:
                 return [(data["sender"], data["text"] + " [image]" * len(data["images"]), "magenta")]
             case "said":
                 repeated = data["text"].strip() == self._last_words.pop(name, None)
-                return [("reply", "(the words above)" if repeated else data["text"], "green")]
+                files = [("file", path, "green") for path in data.get("files", ())]
+                return [("reply", "(the words above)" if repeated else data["text"], "green"), *files]
             case "model_call":
                 tokens = (
                     f"{data['input_tokens']:,} in ({data['cached_tokens']:,} cached), {data['output_tokens']:,} out"

@@ -1,17 +1,19 @@
 """The tools that run in the host. A mind reaches them through its socket, and its shell as `biont TOOL`."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 from typing import Annotated
 
 from biont.clock import DAY, iso
+from biont.life import attachments
 from biont.life.runs import Run, Sleep
 from biont.life.services import Services
 from biont.life.thinking import budget_report
 from biont.sdk import ToolError, tool
 
 SHORTEST_SLEEP, LONGEST_SLEEP = 1, 366 * DAY
-MAX_SAID = 100_000
+MAX_SAID, MAX_FILES = 100_000, 10
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,17 @@ def sleep(context: Context, seconds: Annotated[float | None, "Leave out to sleep
 
 
 @tool
-def say(context: Context, text: str) -> str:
+async def say(context: Context, text: str, files: Annotated[list[str] | None, "Workspace paths."] = None) -> str:
     """Send a message to your owner. It answers the messages that you have read."""
     if not text.strip() or len(text) > MAX_SAID:
         raise ToolError(f"text must hold between 1 and {MAX_SAID:,} characters.")
-    context.services.inbox.answer(context.run.creature, context.run.id, text, unasked_too=True)
+    services, run = context.services, context.run
+    paths = [path.removeprefix("/creature/workspace/") for path in files or ()]
+    if len(paths) > MAX_FILES:
+        raise ToolError(f"A message carries at most {MAX_FILES} files.")
+    for path in paths:
+        await asyncio.to_thread(attachments.read, services.home, run.creature, path)
+    services.inbox.answer(run.creature, run.id, text, unasked_too=True, files=paths)
     return "Sent."
 
 

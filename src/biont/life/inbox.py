@@ -78,15 +78,23 @@ class Inbox:
     def displace(self, creature: str) -> None:
         self._database.write("UPDATE inbox SET placed = 0 WHERE creature = ? AND handled IS NULL", creature)
 
-    def answer(self, creature: str, run: int, text: str, *, unasked_too: bool = False) -> None:
+    def answer(
+        self, creature: str, run: int, text: str, *, unasked_too: bool = False, files: Sequence[str] = ()
+    ) -> None:
         """Record a reply and acknowledge the messages that the run has read, in one commit."""
         answered = [message.id for message in self.waiting(creature) if message.read_by == run]
         if answered or unasked_too:
             with self._database.transaction():
-                self._handle(creature, run, self._journal.record(events.Said(text, answered), creature, run), None)
+                self._handle(
+                    creature, run, self._journal.record(events.Said(text, answered, list(files)), creature, run), None
+                )
 
     def close(self, creature: str, run: int, why: str) -> None:
         self._handle(creature, run, None, why)
+
+    def close_all(self, creature: str, why: str) -> None:
+        sql = "UPDATE inbox SET handled = ?, why = ? WHERE creature = ? AND handled IS NULL"
+        self._database.write(sql, self._clock(), why, creature)
 
     def fate(self, message: int) -> Fate:
         row = self._database.one("SELECT * FROM inbox WHERE id = ?", message)

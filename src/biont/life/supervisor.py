@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
 PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
+BY_OWNER = "Interrupted by its owner."
 FOR_UPKEEP = Ending("interrupted", "The host interrupted it to work on its files.")
 
 
@@ -159,6 +160,27 @@ class Supervisor:
         changes = {"reason": "waiting", "detail": "Started by its owner.", "wake_at": now, "cause": cause}
         self._services.creatures.move(creature.name, state="asleep", crashes=0, **changes)
         self.tick()
+
+    async def interrupt(self, name: str) -> None:
+        """End the present work for good. The creature sleeps, and is not stopped."""
+        services, name = self._services, self._services.creatures.get(name).name
+        async with self.paused(name, Ending("interrupted", BY_OWNER)):
+            creature = services.creatures.get(name)
+            if creature.state == "asleep" and (creature.unfinished or services.inbox.waiting(name)):
+                with services.database.transaction(durable=True):
+                    services.inbox.close_all(name, BY_OWNER)
+                    services.journal.record(
+                        events.News("Your owner interrupted your last work. Do not take it up again unasked."), name
+                    )
+                    rest = {
+                        "reason": "waiting",
+                        "detail": BY_OWNER,
+                        "cause": "timer",
+                        "unfinished": False,
+                        "dream_at": None,
+                    }
+                    alarm = creature.alarm if (creature.alarm or 0) > services.clock() else None
+                    services.creatures.move(name, wake_at=alarm, **rest)
 
     async def stop(self, name: str) -> None:
         async with self.held_still(self._services.creatures.get(name).name):

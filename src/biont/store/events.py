@@ -57,6 +57,8 @@ class Said(Event):
     kind = "said"
     text: str
     answers: list[int]
+    files: list[str] = field(default_factory=list)
+    """Paths in its workspace."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def serve(path: Path, context: int, key: str) -> Any:
     params.use_jinja = True
     params.enable_reasoning = 0  # a small model spends its whole output on it
     params.sampling.temp = 0.0
-    if b"smollm" in header:
+    if b"smollm3" in header:
         params.chat_template = TEMPLATE.read_text()
     return xllamacpp.Server(params)
 

@@ -1,0 +1,89 @@
+"""Files that pass between an owner and a workspace. The creature writes there, so no link is ever followed."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from biont.errors import BiontError, NotFound
+from biont.files import put_inside
+from biont.home import Home
+
+FOLDER = "attachments"
+MAX_BYTES, MAX_LISTED = 50 << 20, 2000
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    path: str
+    size: int
+    folder: bool
+    modified: float
+
+
+async def save(home: Home, creature: str, name: str, content: bytes) -> str:
+    """Put a file into the workspace without overwriting another, and return its path there."""
+    plain = PurePosixPath(re.sub(r"[^\w.+ -]", "_", re.split(r"[/\\]", name)[-1]).strip(". -")[-60:] or "file")
+
+    def write() -> str:
+        for number in itertools.count(1):
+            path = f"{FOLDER}/{plain}" if number == 1 else f"{FOLDER}/{plain.stem}-{number}{plain.suffix}"
+            if not os.path.lexists(workspace / path):
+                break
+            with contextlib.suppress(BiontError):
+                if read(home, creature, path, len(content)) == content:  # a resend
+                    return path
+        try:
+            put_inside(workspace, path, content)
+        except NotADirectoryError:
+            raise BiontError(f"{FOLDER} in the workspace of {creature} is not a folder. Remove it.") from None
+        return path
+
+    workspace = home.creature(creature) / "workspace"
+    return await asyncio.to_thread(write)
+
+
+def read(home: Home, creature: str, path: str, max_bytes: int = MAX_BYTES) -> bytes:
+    with _opened(home, creature, path) as descriptor:
+        facts = os.fstat(descriptor)
+        if not stat.S_ISREG(facts.st_mode):
+            raise BiontError(f"{path[:200]} is not an ordinary file.")
+        if facts.st_size > max_bytes:
+            raise BiontError(f"{path[:200]} is larger than {max_bytes >> 20} MB.")
+        return os.read(descriptor, facts.st_size)
+
+
+def listing(home: Home, creature: str, path: str = "") -> list[Item]:
+    """Folders first. Links and special files are left out."""
+    items = []
+    with _opened(home, creature, path, os.O_DIRECTORY) as folder, os.scandir(folder) as entries:
+        for entry in itertools.islice(entries, MAX_LISTED):
+            with contextlib.suppress(FileNotFoundError):
+                facts = entry.stat(follow_symlinks=False)
+                if entry.name.isprintable() and (stat.S_ISDIR(facts.st_mode) or stat.S_ISREG(facts.st_mode)):
+                    inside = str(PurePosixPath(path, entry.name))
+                    items.append(Item(entry.name, inside, facts.st_size, stat.S_ISDIR(facts.st_mode), facts.st_mtime))
+    return sorted(items, key=lambda item: (not item.folder, item.name.casefold()))
+
+
+@contextlib.contextmanager
+def _opened(home: Home, creature: str, path: str, flags: int = 0) -> Iterator[int]:
+    steps = PurePosixPath(path).parts
+    if ".." in steps or path.startswith("/") or not path.isprintable():
+        raise BiontError(f"{path[:200]!r} must be a path inside the workspace.")
+    with contextlib.ExitStack() as opened:
+        descriptor = None
+        for step in (str(home.creature(creature) / "workspace"), *steps):
+            try:
+                descriptor = os.open(step, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | flags, dir_fd=descriptor)
+            except OSError:
+                raise NotFound(f"The workspace has no {path[:200]}, or it lies behind a link.") from None
+            opened.callback(os.close, descriptor)
+        assert descriptor is not None
+        yield descriptor
