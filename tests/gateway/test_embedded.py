@@ -10,7 +10,7 @@ import pytest
 from biont.errors import BiontError
 from biont.gateway.embedded import prepare
 from biont.gateway.embedded.download import Remote, download
-from tests.world import eventually
+from tests.world import eventually, processes_with
 
 CONTENT = bytes(range(256)) * 4000
 TINY = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -84,7 +84,7 @@ def test_offline_fetches_nothing_and_a_file_that_is_no_model_is_named(cold_world
 @pytest.mark.timeout(600)
 def test_a_model_is_fetched_converted_once_and_unloaded_when_idle(cold_world):
     def workers():
-        return [child for child in psutil.Process().children() if "embedded.worker" in " ".join(child.cmdline())]
+        return [each for each in processes_with("embedded.worker") if each in psutil.Process().children()]
 
     cache = cold_world.folder / "cache"
     cold_world.env |= {"XDG_CACHE_HOME": str(cache), "HF_HOME": str(cache / "hub")}

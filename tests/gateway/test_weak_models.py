@@ -238,6 +238,7 @@ def test_a_bare_json_call_cut_off_at_the_limit_is_not_given_to_the_owner_as_the_
         ("uname -r", "Saved in out.txt.", True),
         ("uname > out.txt", "It is in out.txt.", False),
         ("id", "No.", False),
+        ("id", "I will now write it.", True),
     ],
 )
 def test_a_report_on_a_file_that_no_call_touched_is_challenged(command, words, challenged):
