@@ -15,6 +15,8 @@ from fastapi import FastAPI
 import biont
 from biont.api.access import Access
 from biont.api.creature import listener
+from biont.api.owner_channels import channel_routes
+from biont.api.owner_commands import command_routes
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_evolution import evolution_routes
 from biont.api.owner_host import host_routes
@@ -98,6 +100,8 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
     handle_errors(app, host.config)
     for routes in (creature_routes, recall_routes, memory_routes, review_routes, task_routes, evolution_routes):
         app.include_router(routes(host))
+    app.include_router(command_routes(host))
+    app.include_router(channel_routes(host))
     app.include_router(host_routes(host, access))
     app.include_router(page_routes(host, access))
     return uvicorn.Config(

@@ -1,6 +1,8 @@
 """Every setting, with its default and its meaning."""
 
 import ipaddress
+import re
+import zoneinfo
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -151,6 +153,32 @@ class Retention(Section):
     journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")
 
 
+def _hours(text: str) -> str:
+    text = "".join(text.lower().split()) or "off"
+    if not re.fullmatch(r"off|([01]?[0-9]|2[0-3]):[0-5][0-9]-([01]?[0-9]|2[0-3]):[0-5][0-9]", text):
+        raise ValueError("write it like 22:00-08:00, or off")
+    return text
+
+
+def _zone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is no time zone; write it like Europe/Berlin") from None
+
+
+class Telegram(Section):
+    api_url: str = Field("https://api.telegram.org", pattern=r"^https?://[^/\s]+", description="The Bot API's address.")
+    quiet_hours: Annotated[str, AfterValidator(_hours)] = Field(
+        "22:00-08:00", description="When a creature's unasked words are held. `off`: never."
+    )
+    timezone: Annotated[str, AfterValidator(_zone)] | None = Field(None, description="Unset: the host's own.")
+    unasked_per_hour: int = Field(4, ge=0, description="Unasked messages from one creature; more are held.")
+    poll_seconds: int = Field(25, ge=1, le=50, description="How long one poll waits for news.")
+    timeout_seconds: float = Field(20, gt=0, description="For an answer, beyond a poll's own wait.")
+    retry_seconds: float = Field(1, gt=0, description="The gap after a failure; it doubles, up to a minute.")
+
+
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError("give the lowest value first")
@@ -185,6 +213,7 @@ class Settings(Section):
     dreams: Dreams = Dreams.model_validate({})
     evolution: Evolution = Evolution.model_validate({})
     retention: Retention = Retention.model_validate({})
+    telegram: Telegram = Telegram.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
         default={},
         description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms.",

@@ -44,6 +44,7 @@ async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
     keys = sorted({name for service in SERVICES.values() for name in service.key_names if name in host.config.env})
     yield Finding("keys", "ok", f"Set: {', '.join(keys)}." if keys else "No provider's key is set; see .env.example.")
     yield _recall(host)
+    yield await _telegram(host)
     async for finding in _model(host, own_model):
         yield finding
 
@@ -73,6 +74,14 @@ def _recall(host: Host) -> Finding:
         text = f"It searches by words alone until the embedding model {embedder.model} is fetched, at its first use."
         return Finding("recall", "warning", text)
     return Finding("recall", "ok", f"It searches by words, and by meaning with {embedder.model}.")
+
+
+async def _telegram(host: Host) -> Finding:
+    health = await host.telegram.examine()
+    if health.state == "degraded":
+        return Finding("telegram", "problem", health.detail)
+    text = f"It is off. {health.detail}" if health.state == "off" else health.detail
+    return Finding("telegram", "warning" if health.state == "unpaired" else "ok", text)
 
 
 async def _model(host: Host, own: str | None) -> AsyncIterator[Finding]:

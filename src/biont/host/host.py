@@ -8,6 +8,9 @@ from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
+from biont.channels.commands import COMMANDS
+from biont.channels.table import Table
+from biont.channels.telegram.service import Telegram
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.errors import BiontError, Conflict
@@ -32,6 +35,8 @@ class Host(Habitat):
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
+        self.commands = Table(self, self.evolution, COMMANDS)
+        self.telegram = Telegram(self.commands)
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -58,7 +63,13 @@ class Host(Habitat):
     def duties(self) -> list[Coroutine[Any, Any, None]]:
         """What a host in service keeps doing."""
         models = [None, *(creature.model for creature in self.services.creatures.all())]
-        return [self.supervisor.serve(), self.upkeep.serve(), self.evolution.serve(), self.warm_up(models)]
+        return [
+            self.supervisor.serve(),
+            self.upkeep.serve(),
+            self.evolution.serve(),
+            self.telegram.serve(),
+            self.warm_up(models),
+        ]
 
     async def warm_up(self, models: Iterable[str | None]) -> None:
         """Load the providers behind creatures' models, so that no message waits for their imports."""

@@ -14,6 +14,7 @@ HEADINGS = {
     "core": "Your owner's core. It wins every conflict, and you cannot change it:",
     "pin": "Rules pinned by your owner. Always keep them:",
     "principle": "Your constitution:",
+    "language": "Write everything that you say to your owner in this language:",
 }
 
 
@@ -39,7 +40,7 @@ class Charter:
     def text(self, creature: str) -> str:
         blocks = []
         for part, heading in HEADINGS.items():
-            lead = "" if part == "core" else "- "
+            lead = "" if part in ("core", "language") else "- "
             clauses = [each for each in self.clauses(creature, part) if each.text]
             if lines := [f"{lead}{each.name}{': ' if each.name else ''}{each.text}" for each in clauses]:
                 blocks.append("\n".join([heading, *lines]))
@@ -52,6 +53,16 @@ class Charter:
     def set_core(self, creature: str, text: str) -> None:
         self._database.write("DELETE FROM charter WHERE creature = ? AND part = 'core'", creature)
         self._add(creature, "core", text.strip())
+
+    def language(self, creature: str) -> str:
+        return "".join(each.text for each in self.clauses(creature, "language"))
+
+    def set_language(self, creature: str, language: str) -> None:
+        """An empty one leaves the choice to the creature."""
+        with self._database.transaction(durable=True):
+            self._database.write("DELETE FROM charter WHERE creature = ? AND part = 'language'", creature)
+            self._add(creature, "language", language)
+            self._journal.record(events.Changed("language", language or None), creature)
 
     def pin(self, creature: str, text: str) -> None:
         pins = [each.text for each in self.clauses(creature, "pin")]

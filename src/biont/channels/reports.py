@@ -1,0 +1,126 @@
+"""A creature's state, its spending and its reviews, in words."""
+
+import asyncio
+from dataclasses import dataclass
+
+from biont.channels.table import Call, Table
+from biont.channels.texts import Text, Words
+from biont.clock import DAY, iso, utc_day
+from biont.gateway.prices import NANO
+from biont.gateway.roles import main_names
+from biont.life.creatures import BLOCKED, Creature
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.reviews import Review
+
+SHOWN_DIFF = 12_000
+
+
+@dataclass(frozen=True)
+class Card:
+    """A review as it is put to the owner."""
+
+    number: int
+    title: str
+    body: str
+
+
+def usd(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def state(habitat: Habitat, creature: Creature, words: Words) -> str:
+    shown = "stopped" if habitat.supervisor.panicking else creature.state
+    return words(Text.STATE, name=creature.name, state=words(Text[shown.upper()]))
+
+
+def today(habitat: Habitat, creature: Creature, words: Words) -> str:
+    cap = habitat.config.settings.budget.daily if creature.daily_budget is None else creature.daily_budget
+    spent = habitat.services.gateway.ledger.today(creature.name)[0] / NANO
+    return words(Text.SPENT_TODAY, spent=usd(spent), cap=usd(cap))
+
+
+def model(call: Call) -> str:
+    return call.words(Text.MODEL, model=", ".join(main_names(call.habitat.config, call.creature.model)) or "-")
+
+
+def temperature(call: Call) -> str:
+    own = call.creature.temperature
+    return call.words(Text.TEMPERATURE, temperature=call.words(Text.DEFAULT) if own is None else f"{own:g}")
+
+
+def language(call: Call) -> str:
+    chosen = call.habitat.services.charter.language(call.name)
+    return call.words(Text.LANGUAGE, language=chosen or call.words(Text.DEFAULT))
+
+
+def evolution(call: Call) -> str:
+    creature, words = call.creature, call.words
+    return words(Text.EVOLUTION, switch=words.switch(creature.evolving) + f" ({creature.evolve})" * creature.evolving)
+
+
+def is_held_up(habitat: Habitat, creature: Creature) -> bool:
+    """It will not get to its messages until something changes."""
+    if habitat.supervisor.panicking or creature.state in ("stopped", "failed", "stuck"):
+        return True
+    due = creature.wake_at is not None and creature.wake_at <= habitat.services.clock()
+    return creature.state == "asleep" and creature.reason in BLOCKED and not due
+
+
+async def status(call: Call) -> str:
+    habitat, creature, words = call.habitat, call.creature, call.words
+    services, gateway = habitat.services, habitat.config.settings.gateway
+    first = [state(habitat, creature, words), creature.detail]
+    if habitat.supervisor.panicking:
+        first[1] = words(Text.PANIC, lift="lift")
+    elif creature.state == "stopped":
+        first = [words(Text.HAS_STOPPED, name=creature.name)]
+    elif creature.wake_at:
+        first.append(words(Text.WAKES, time=f"{iso(creature.wake_at)[:16].replace('T', ' ')} UTC"))
+    messages, reviews = services.inbox.waiting(creature.name), services.reviews.waiting(creature.name)
+    lines = [
+        " ".join(first).strip(),
+        words(Text.UNSANDBOXED) if habitat.runner.sandbox.name == "none" else "",
+        words(Text.WAITING, messages=len(messages), reviews=len(reviews)),
+        today(habitat, creature, words),
+        model(call),
+        temperature(call),
+        language(call),
+        words(Text.LOCK, switch=words.switch(creature.locked)),
+        evolution(call),
+        words(Text.MODE, mode=gateway.mode),
+        words(Text.CLOUD, switch=words.switch(gateway.cloud)),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+async def spend(call: Call) -> str:
+    services, creature, words = call.habitat.services, call.creature, call.words
+    ledger, now, total = services.gateway.ledger, services.clock(), services.config.settings.budget.total
+    rows = ledger.breakdown(["model", "activity"], creature.name, utc_day(now))
+    month = ledger.breakdown(["creature"], creature.name, utc_day(now - 29 * DAY))
+    tokens = ledger.today(creature.name)[1]
+    lines = [
+        today(call.habitat, creature, words),
+        *(f"  {row['activity']}, {row['model']}: {usd(row['usd'])}" for row in rows),
+        words(Text.FREE_TOKENS, tokens=f"{tokens:,}") if tokens else "",
+        words(Text.SPENT_MONTH, spent=usd(sum(row["usd"] for row in month))),
+        words(Text.SPENT_TOTAL, spent=usd(ledger.total() / NANO)),
+        "" if total is None else words(Text.TOTAL_CAP, cap=usd(total)),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+async def card(table: Table, review: Review, words: Words) -> Card:
+    """What would run is never shortened. A long diff is, and says so."""
+    was = review.data.get("was")
+    blocks = [review.subject, words(Text.IN_PLACE_OF, text=was) if was else "", review.why]
+    if review.kind == "mind":
+        proposal = table.evolution.proposals.get(review.data["proposal"])
+        lineage = Folders(table.habitat.services.home, review.creature).lineage
+        diff = await asyncio.to_thread(lineage.diff, proposal.base, proposal.commit)
+        blocks += [*proposal.findings, diff[:SHOWN_DIFF].rstrip()]
+        if len(diff) > SHOWN_DIFF:
+            blocks.append(words(Text.MORE, command=f"biont review show {review.id}"))
+    title = words(Text.REVIEW, number=review.id, kind=review.kind, name=review.creature)
+    return Card(review.id, title, table.habitat.config.scrub("\n\n".join(filter(None, blocks))))

@@ -1,0 +1,169 @@
+"""What the owner's messages, commands and presses do."""
+
+import asyncio
+import base64
+import hashlib
+import re
+
+from biont.channels import reports
+from biont.channels.table import Command, Table
+from biont.channels.table import parts as parts_of
+from biont.channels.telegram import parts
+from biont.channels.telegram.bot import MAX_DOWNLOAD, Bot, TelegramError
+from biont.channels.telegram.outbox import KEY, Outbox
+from biont.channels.telegram.pairing import Pairing
+from biont.channels.telegram.parts import Part
+from biont.channels.telegram.sending import Sender
+from biont.channels.telegram.updates import File, Message, Press, Update
+from biont.channels.texts import Text, Words
+from biont.errors import BiontError
+from biont.gateway.wire import MAX_IMAGE_BYTES
+from biont.life import attachments
+
+FORWARDED = "someone else, forwarded by your owner"
+DECISION = re.compile(r"(approve|reject):([0-9]{1,15})")
+IMAGES = {b"\xff\xd8\xff": "jpeg", b"\x89PNG\r\n\x1a\n": "png"}
+DOWNLOAD_TRIES, MAX_BUTTONS = 4, 50
+
+
+class Chat:
+    def __init__(self, table: Table, bot: Bot, pairing: Pairing, outbox: Outbox, sender: Sender) -> None:
+        self._table = table
+        self._services = table.habitat.services
+        self._bot = bot
+        self._pairing = pairing
+        self._outbox = outbox
+        self._answer = sender.answer
+
+    def welcome(self) -> None:
+        self._answer(parts.note(Text.PAIRED))
+        self._offer(Text.CREATURES)
+
+    def apologise(self) -> None:
+        self._answer(parts.note(self._words(Text.FAULT)))
+
+    def chosen(self) -> str | None:
+        """The creature that the owner talks to. An only creature needs no choosing."""
+        owner = self._pairing.owner()
+        if owner and not owner.creature and len(creatures := self._services.creatures.all()) == 1:
+            self._pairing.choose(creatures[0].name)
+            return creatures[0].name
+        return owner.creature if owner else None
+
+    def choose(self, update: Update) -> bool:
+        """Carry out the update if it chooses a creature. That is done at once, since it addresses the next ones."""
+        name, argument = parts_of(_line(update.message))
+        press = update.callback_query
+        if press and press.data.startswith("use:"):
+            self._answer([Part("answerCallbackQuery", {"callback_query_id": press.id})])
+            argument = next((each.name for each in self._services.creatures.all() if _use(each.name) == press.data), "")
+        elif name != "use":
+            return False
+        if creature := self._services.creatures.find(argument):
+            self._pairing.choose(creature.name)
+            self._answer(parts.note(self._words(Text.CHOSEN, name=creature.name)))
+        else:
+            self._offer(Text.CREATURES)
+        return True
+
+    def command_in(self, update: Update) -> Command | None:
+        return self._table.find("telegram", _line(update.message))
+
+    async def handle(self, update: Update, creature: str | None, quietly: bool = False) -> None:
+        message, command = update.message, self.command_in(update)
+        try:
+            if update.callback_query:
+                await self._press(update.callback_query, creature)
+            elif not creature and (command.needs_creature if command else not _line(message)):
+                self._offer(Text.CHOOSE)
+            elif message and (line := _line(message)):
+                await self._command(line, creature, self._key(message), quietly)
+            elif message and creature:
+                await self._pass_on(message, creature)
+        except BiontError as error:
+            self._answer(parts.note(self._services.config.scrub(str(error))))
+
+    async def _command(self, line: str, creature: str | None, key: str, quietly: bool) -> None:
+        outcome = await self._table.run("telegram", creature, line, key)
+        if quietly:
+            return
+        self._answer(parts.note(outcome.text))
+        for number in outcome.reviews:
+            card = await reports.card(self._table, self._services.reviews.get(number), self._words)
+            self._answer(parts.review(card, self._words))
+        if outcome.request:
+            self._outbox.add(creature, "request", outcome.request)
+        if outcome.later:
+            outcome.later.add_done_callback(lambda told: self._answer(parts.note(told.result())))
+
+    async def _press(self, press: Press, creature: str | None) -> None:
+        decision, told = DECISION.fullmatch(press.data), self._words(Text.STALE_BUTTON)
+        if decision:
+            told = (await self._table.run("telegram", creature, f"/review {decision[1]} {decision[2]}")).text
+        self._answer([Part("answerCallbackQuery", {"callback_query_id": press.id, "text": told[:100]})])
+        if decision and press.message:
+            if not any(each.id == int(decision[2]) for each in self._services.reviews.waiting()):
+                place = {"chat_id": press.message.chat.id, "message_id": press.message.message_id}
+                self._answer([Part("editMessageReplyMarkup", place)])
+            self._answer(parts.note(told))
+
+    async def _pass_on(self, message: Message, name: str) -> None:
+        services, capture = self._services, self._table.evolution.capture
+        lines, images = [message.text or message.caption], []
+        if file := message.file:
+            content = services.config.scrub_bytes(await self._fetch(file))
+            path = await attachments.save(services.home, services.creatures.get(name).name, file.file_name, content)
+            lines.append(f"(Attached, in your workspace: {path})")
+            kind = next((kind for start, kind in IMAGES.items() if content.startswith(start)), None)
+            if message.photo and kind and len(content) <= MAX_IMAGE_BYTES:
+                images.append(f"data:image/{kind};base64,{base64.b64encode(content).decode()}")
+        if not (text := "\n".join(lines).strip()):
+            raise BiontError(self._words(Text.UNSUPPORTED))
+        moment = None if message.forward_origin else await capture.look(name)
+        with services.database.transaction(durable=True):
+            sender = FORWARDED if message.forward_origin else "owner"  # only the owner's own words count as theirs
+            accepted = self._table.habitat.supervisor.deliver(name, sender, text, images, self._key(message))
+            if moment:
+                capture.keep(name, accepted, moment)
+        self._answer([Part("sendChatAction", {"chat_id": message.chat.id, "action": "typing"})])
+
+    async def _fetch(self, file: File) -> bytes:
+        if file.file_size > MAX_DOWNLOAD:
+            raise BiontError(self._words(Text.TOO_LARGE, size=MAX_DOWNLOAD >> 20, command="biont say --file"))
+        failures = 0
+        while True:
+            try:
+                return await self._bot.download(file.file_id)
+            except TelegramError as error:
+                failures += 1
+                if error.final or failures == DOWNLOAD_TRIES:
+                    raise BiontError(self._words(Text.NOT_FETCHED, why=error)) from None
+                await asyncio.sleep(self._bot.gap(failures, error))
+
+    def _offer(self, question: Text) -> None:
+        creatures, chosen = self._services.creatures.all(), self.chosen()
+        if not creatures:
+            self._answer(parts.note(self._words(Text.NO_CREATURES, command="biont spawn NAME --purpose TEXT")))
+        elif len(creatures) == 1:
+            self._answer(parts.note(self._words(Text.CHOSEN, name=chosen)))
+        else:
+            buttons = [[("✓ " * (each.name == chosen) + each.name, _use(each.name))] for each in creatures]
+            self._answer(parts.note(self._words(question), buttons[:MAX_BUTTONS]))
+
+    def _key(self, message: Message) -> str:
+        return f"{KEY}{self._bot.id}:{message.chat.id}:{message.message_id}"
+
+    @property
+    def _words(self) -> Words:
+        return self._table.translations.words(self.chosen())
+
+
+def _line(message: Message | None) -> str:
+    """The command that a message gives, if any. Telegram's apps send /start by themselves, on opening a bot."""
+    name = parts_of(message.text)[0] if message and not message.forward_origin else ""
+    return "/help" if name == "start" else message.text if message and name else ""
+
+
+def _use(name: str) -> str:
+    """A name may be too long for the 64 bytes of a button."""
+    return f"use:{hashlib.sha256(name.encode()).hexdigest()[:16]}"

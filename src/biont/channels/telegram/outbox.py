@@ -1,0 +1,140 @@
+"""What the owner is to be told, and when. It refers to the journal, and is worded only as it is sent."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from biont.channels import reports
+from biont.channels.table import Table
+from biont.channels.telegram.pairing import Owner
+from biont.clock import DAY, utc_day
+from biont.store.journal import Entry
+
+KEY = "telegram:"
+"""Begins the inbox key of each message that came this way."""
+HOUR, PAGE = 3600, 200
+FOLLOW_UPS = 10  # after this many, what a run goes on saying counts as unasked
+Kind = Literal["reply", "unasked", "notice", "review", "fate", "request"]
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    creature: str | None
+    kind: Kind
+    subject: int
+    parts: int
+    doubt: int
+    sent: float | None
+
+
+class Outbox:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._services = table.habitat.services
+        self._database = self._services.database
+        self._looked = 0
+
+    def add(self, creature: str | None, kind: Kind, subject: int) -> None:
+        sql = "INSERT INTO telegram_outbox (creature, kind, subject) VALUES (?, ?, ?)"
+        self._database.write(sql, creature, kind, subject)
+
+    def collect(self, owner: Owner) -> None:
+        """Take in what is new in the journal. The cursor moves in the same commit, so each event is taken once."""
+        journal = self._services.journal
+        sql = "SELECT id FROM events WHERE id > ? AND kind IN ('said', 'notice', 'review', 'message') ORDER BY id"
+        while rows := self._database.all(f"{sql} LIMIT {PAGE}", max(owner.cursor, self._looked)):
+            with self._database.transaction():
+                for entry in filter(None, (journal.get(row["id"]) for row in rows)):
+                    if kind := self._kind(entry):
+                        self.add(entry.creature, kind, entry.data["review"] if kind == "review" else entry.id)
+                self._database.write("UPDATE telegram_owner SET cursor = ?", rows[-1]["id"])
+                self._database.write("DELETE FROM telegram_outbox WHERE sent < ?", self._services.clock() - DAY)
+            self._looked = rows[-1]["id"]
+        self._looked = max(self._looked, journal.latest())
+
+    def next(self) -> Item | None:
+        """The oldest item whose time has come."""
+        sql = (
+            "SELECT * FROM telegram_outbox WHERE sent IS NULL AND kind != 'unasked' OR id IN"
+            " (SELECT min(id) FROM telegram_outbox WHERE sent IS NULL AND kind = 'unasked' GROUP BY creature)"
+            " ORDER BY id"
+        )
+        return next(filter(self._is_due, (Item(**row) for row in self._database.all(sql))), None)
+
+    def held(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM telegram_outbox WHERE sent IS NULL AND kind = 'unasked'"))
+
+    def note_progress(self, item: Item, parts: int, doubt: bool) -> None:
+        self._database.write("UPDATE telegram_outbox SET parts = ?, doubt = ? WHERE id = ?", parts, doubt, item.id)
+
+    def finish(self, item: Item, was_sent: bool) -> None:
+        if was_sent:
+            self._database.write("UPDATE telegram_outbox SET sent = ? WHERE id = ?", self._services.clock(), item.id)
+        else:
+            self._database.write("DELETE FROM telegram_outbox WHERE id = ?", item.id)
+
+    def is_quiet(self) -> bool:
+        settings = self._services.config.settings.telegram
+        if settings.quiet_hours == "off":
+            return False
+        start, end = (each.zfill(5) for each in settings.quiet_hours.split("-"))
+        zone = ZoneInfo(settings.timezone) if settings.timezone else None
+        now = f"{datetime.fromtimestamp(self._services.clock(), zone):%H:%M}"
+        return start <= now < end if start <= end else not end <= now < start
+
+    def _is_due(self, item: Item) -> bool:
+        services = self._services
+        match item.kind:
+            case "unasked":
+                sql = "SELECT count(*) FROM telegram_outbox WHERE sent > ? AND kind = 'unasked' AND creature = ?"
+                lately: int = self._database.value(sql, services.clock() - HOUR, item.creature)
+                return not self.is_quiet() and lately < services.config.settings.telegram.unasked_per_hour
+            case "fate":
+                fate = services.inbox.fate(item.subject)
+                return fate.handled or reports.is_held_up(self._table.habitat, services.creatures.get(fate.creature))
+            case "request":
+                return not self._table.evolution.requests.get(item.subject).open
+        return True
+
+    def _kind(self, entry: Entry) -> Kind | None:
+        match entry.kind:
+            case "review":
+                return "review" if entry.data["state"] == "waiting" else None
+            case "notice":
+                return None if self._repeats_itself(entry) else "notice"
+            case "message":
+                return "fate" if "telegram" in self._sources([entry.id]) else None
+        sources = self._sources(entry.data["answers"])
+        if "telegram" in sources or (not sources and self._follows_a_reply(entry)):
+            return "reply"
+        return None if "elsewhere" in sources else "unasked"  # an answer is read where the question was put
+
+    def _sources(self, messages: list[int]) -> set[str]:
+        sql = (
+            "SELECT CASE WHEN key LIKE ? THEN 'telegram'"
+            " WHEN key IS NOT NULL OR json_extract(data, '$.sender') = 'owner' THEN 'elsewhere' END"
+            " FROM inbox JOIN events USING (id) WHERE id = ?"
+        )
+        return set(filter(None, (self._database.value(sql, f"{KEY}%", message) for message in messages)))
+
+    def _follows_a_reply(self, entry: Entry) -> bool:
+        """As the result follows "I am on it"."""
+        condition = "run = ? AND kind = 'said' AND id < ? ORDER BY id DESC LIMIT ?"
+        earlier = self._services.journal.select(entry.creature or "", condition, entry.run, entry.id, FOLLOW_UPS)
+        return any("telegram" in self._sources(each.data["answers"]) for each in earlier)
+
+    def _repeats_itself(self, entry: Entry) -> bool:
+        """A creature can meet the same cap in wake after wake. Once a day is enough to hear of it."""
+        condition = "kind = 'notice' AND id < ? ORDER BY id DESC LIMIT 1"
+        return entry.run is not None and any(
+            last.data == entry.data and utc_day(last.time) == utc_day(entry.time) and self._is_pause(entry)
+            for last in self._services.journal.select(entry.creature or "", condition, entry.id)
+        )
+
+    def _is_pause(self, entry: Entry) -> bool:
+        """Unlike a pause, a second failure follows the owner's own restart, and is news."""
+        condition = "run = ? AND kind = 'state' ORDER BY id DESC LIMIT 1"
+        moves = self._services.journal.select(entry.creature or "", condition, entry.run)
+        return any(move.data["state"] == "asleep" for move in moves)

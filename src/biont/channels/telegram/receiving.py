@@ -1,0 +1,104 @@
+"""Handling each update once and in order. Telegram keeps an update until it is handled, so the store need not."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from biont.channels.table import Table
+from biont.channels.telegram.chat import Chat
+from biont.channels.telegram.pairing import Pairing
+from biont.channels.telegram.updates import Update
+from biont.clock import DAY
+
+REMEMBERED = 3 * DAY  # Telegram drops an update after one
+TURN_SECONDS = 0.4
+"""How long slow work, such as a download, may keep a /stop behind it unseen, and then unheeded."""
+
+
+class Receiver:
+    def __init__(self, table: Table, bot: int, pairing: Pairing, chat: Chat) -> None:
+        self._services = table.habitat.services
+        self._bot = bot
+        self._pairing = pairing
+        self._chat = chat
+        self._working: dict[int, asyncio.Task[None]] = {}
+
+    async def take(self, batch: Sequence[dict[str, Any]]) -> int | None:
+        """Returns the offset that confirms all that is handled, and nothing else."""
+        owed = [given["update_id"] for given in batch if self._begin(given)]
+        if self._working:
+            await asyncio.wait(self._working.values(), timeout=TURN_SECONDS)
+        still_open = [number for number in owed if number in self._working or not self._is_handled(number)]
+        if still_open and not self._working:  # the store failed, so do not spin
+            await asyncio.sleep(TURN_SECONDS)
+        # No offset is kept beyond its use: after an idle week, the next id may be a lower one.
+        return still_open[0] if still_open else batch[-1]["update_id"] + 1 if batch else None
+
+    async def close(self) -> None:
+        tasks = list(self._working.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _begin(self, given: dict[str, Any]) -> bool:
+        """Whether the update is the owner's. Anyone else's leaves no trace, and gets no answer."""
+        try:
+            update = Update.model_validate(self._services.config.scrub(given))
+        except ValidationError:
+            return False
+        number, user, owner = update.update_id, update.user, self._pairing.owner()
+        if number in self._working or self._is_handled(number):
+            return True
+        if user and not owner and update.message:
+            with self._services.database.transaction(durable=True):
+                if self._pairing.redeem(self._bot, user, update.message.text):
+                    self._mark(number)
+                    self._chat.welcome()
+        if not owner or user != owner.chat:
+            return False
+        if self._chat.choose(update):
+            self._mark(number)
+            return True
+        work = self._handle(update, self._chat.chosen(), list(self._working.values()), partial(self._mark, number))
+        self._working[number] = asyncio.create_task(work)
+        self._working[number].add_done_callback(lambda _: self._working.pop(number))
+        return True
+
+    async def _handle(
+        self, update: Update, creature: str | None, earlier: list[asyncio.Task[None]], mark: Callable[[], None]
+    ) -> None:
+        command = self._chat.command_in(update)
+        try:
+            hurried = False
+            if earlier and command and command.urgent and (await asyncio.wait(earlier, timeout=TURN_SECONDS))[1]:
+                await self._chat.handle(update, creature)
+                hurried = True  # it runs again in its turn, to end what the earlier ones begin
+            if earlier:
+                await asyncio.wait(earlier)
+            if command and not command.repeatable:
+                mark()
+            await self._chat.handle(update, creature, quietly=hurried)
+        except sqlite3.OperationalError:  # a full disk, say: it stays with Telegram, and comes again
+            logging.exception("Could not store an update from Telegram")
+            return
+        except Exception:  # it would fail again, and hold up everything behind it
+            logging.exception("Could not handle an update from Telegram")
+            self._chat.apologise()
+        with contextlib.suppress(sqlite3.OperationalError):
+            mark()
+
+    def _is_handled(self, number: int) -> bool:
+        sql = "SELECT 1 FROM telegram_updates WHERE bot = ? AND id = ? AND time > ?"
+        return self._services.database.one(sql, self._bot, number, self._services.clock() - REMEMBERED) is not None
+
+    def _mark(self, number: int) -> None:
+        database, now = self._services.database, self._services.clock()
+        with database.transaction(durable=True):
+            database.write("REPLACE INTO telegram_updates VALUES (?, ?, ?)", self._bot, number, now)
+            database.write("DELETE FROM telegram_updates WHERE time < ?", now - REMEMBERED)

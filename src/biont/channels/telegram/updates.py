@@ -1,0 +1,70 @@
+"""The fields of an update that Biont reads."""
+
+from pydantic import BaseModel, Field
+
+KINDS = ["message", "callback_query"]
+
+
+class Chat(BaseModel):
+    id: int
+    type: str = ""
+
+
+class User(BaseModel):
+    id: int
+
+
+class File(BaseModel):
+    file_id: str
+    file_name: str = ""
+    file_size: int = 0
+
+
+class Message(BaseModel):
+    message_id: int
+    chat: Chat
+    sender: User | None = Field(None, alias="from")
+    text: str = ""
+    caption: str = ""
+    forward_origin: object = None
+    photo: list[File] = []
+    """One picture in several sizes, the largest last."""
+    document: File | None = None
+    audio: File | None = None
+    voice: File | None = None
+    video: File | None = None
+    video_note: File | None = None
+
+    @property
+    def file(self) -> File | None:
+        found = {
+            "photo.jpg": self.photo[-1] if self.photo else None,
+            "file": self.document,
+            "audio": self.audio,
+            "voice.ogg": self.voice,
+            "video.mp4": self.video or self.video_note,
+        }
+        named = (file.model_copy(update={"file_name": file.file_name or name}) for name, file in found.items() if file)
+        return next(named, None)
+
+
+class Press(BaseModel):
+    id: str
+    sender: User = Field(alias="from")
+    message: Message | None = None
+    data: str = ""
+
+
+class Update(BaseModel):
+    update_id: int
+    message: Message | None = None
+    callback_query: Press | None = None
+
+    @property
+    def user(self) -> int | None:
+        """Who sent it, if they did so in their own private chat with the bot."""
+        press = self.callback_query
+        message = press.message if press else self.message
+        sender = press.sender if press else message.sender if message else None
+        private = message and sender and message.chat.type == "private" and message.chat.id == sender.id
+        return sender.id if sender and private else None

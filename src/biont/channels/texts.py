@@ -1,0 +1,99 @@
+"""The channels' own texts. The console imports this too, so it stays light."""
+
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+COMMAND = re.compile(r"/([A-Za-z_]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
+"""A line that begins with a path, such as /etc/hosts, is no command."""
+
+
+class Text(StrEnum):
+    AWAKE = "awake"
+    ASLEEP = "asleep"
+    STOPPED = "stopped"
+    STUCK = "stuck"
+    FAILED = "failed"
+    ON = "on"
+    OFF = "off"
+    DEFAULT = "default"
+    STATE = "{name} is {state}."
+    WAKES = "It wakes at {time}."
+    SPENT_TODAY = "Today: {spent} of {cap}"
+    SPENT_MONTH = "Last 30 days: {spent}"
+    SPENT_TOTAL = "All creatures, ever: {spent}"
+    TOTAL_CAP = "Total cap: {cap}"
+    FREE_TOKENS = "Free tokens today: {tokens}"
+    MODEL = "Model: {model}"
+    TEMPERATURE = "Temperature: {temperature}"
+    MODE = "Mode, for all creatures: {mode}"
+    CLOUD = "Cloud models, for all creatures: {switch}"
+    LOCK = "Approval lock: {switch}"
+    LANGUAGE = "Language: {language}"
+    EVOLUTION = "Evolution: {switch}"
+    WAITING = "Unanswered messages: {messages}. Waiting reviews: {reviews}."
+    UNSANDBOXED = "It runs UNSANDBOXED."
+    OVERRIDDEN = "The environment variable {variable} overrides this setting. Change or remove it."
+    HAS_STOPPED = "{name} is stopped. To start it again: /restart"
+    RESTARTED = "{name} is restarted."
+    INTERRUPTED = "{name} is interrupted, and sleeps."
+    NOT_WORKING = "{name} is not working on anything."
+    PANIC = "Panic is on, so nothing runs. To lift it: /panic {lift}"
+    PANIC_LIFTED = "Panic is lifted."
+    EVOLVING = "{name} will evaluate itself. Rounds: {rounds}. It may spend up to {cap}."
+    NOT_EVOLVING = "Evolution of {name} is off or paused. To turn it on: /evolve {on}"
+    UPDATING = "{name} will make the change, and then ask for your yes."
+    REVIEWING = "{name} is asked for a full review of itself."
+    NO_REVIEWS = "Nothing is waiting for you."
+    REVIEW = "Review {number}: {kind} of {name}"
+    IN_PLACE_OF = "In place of: {text}"
+    MORE = "This is cut short. To see all of it: {command}"
+    APPROVED = "Review {number} is approved."
+    REJECTED = "Review {number} is rejected."
+    TRANSLATED = "These texts are now in {language}."
+    PARTLY_TRANSLATED = "Texts that stay in English, for want of a sound translation: {count}."
+    NOT_TRANSLATED = "These texts could not be translated. Repeat /set_lang to try again. {why}"
+    USAGE = "Use it like this: {usage}"
+    UNKNOWN = "There is no command {command}. /help lists them."
+    PERHAPS = "Did you mean {command}?"
+    HELP = "Anything else is a message to the creature."
+    CHOSEN = "You are talking to {name}."
+    CHOOSE = "Choose a creature, and then send that again."
+    CREATURES = "Which creature do you want to talk to?"
+    NO_CREATURES = "There is no creature yet. Spawn one on the host: {command}"
+    KEPT = "{name} cannot answer for now, and your message is kept. /status says why."
+    NO_REPLY = "No reply from {name}. {why}"
+
+    WELCOME = "/help lists the commands. Ctrl+C interrupts the work, and Ctrl+D leaves."
+    LEAVE = "To leave, press Ctrl+D."
+    ASK = "approve {number}? {keys}"
+    HOW_TO_DECIDE = "Type {yes} to approve, {no} to reject, or {no} and then your reason."
+    HOST_LOST = "The host is away. The console will reconnect by itself."
+    HOST_BACK = "The host is back."
+    YOU = "you"
+
+    PAIRED = "Paired. This bot now answers to you alone. /help lists the commands."
+    APPROVE = "Approve"
+    REJECT = "Reject"
+    STALE_BUTTON = "This button no longer works."
+    UNSUPPORTED = "Only text, photos and files can be passed on."
+    TOO_LARGE = "A bot can fetch files of up to {size} MB. Send a larger one from the host: {command}"
+    NOT_FETCHED = "The file could not be fetched, so the message was not passed on. Send it again. {why}"
+    NOT_SENT = "Something could not be sent here. The host still has it. {why}"
+    MAYBE_REPEATED = "Sending was cut off, so the next message may be a repeat."
+    FAULT = "That failed in the host. Its log says more."
+
+
+class Words:
+    """Texts in one language. What has no translation stays English."""
+
+    def __init__(self, translations: Mapping[str, str] | None = None) -> None:
+        self.translations = dict(translations or {})
+
+    def __call__(self, text: str, /, **values: object) -> str:
+        # Not str.format, since a model wrote the translation.
+        return PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.translations.get(text, text)).strip()
+
+    def switch(self, on: bool) -> str:
+        return self(Text.ON if on else Text.OFF)

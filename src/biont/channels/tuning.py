@@ -1,0 +1,121 @@
+"""Commands that change a setting. Without an argument, each `set_` command shows it."""
+
+import asyncio
+import re
+
+from biont.channels import reports
+from biont.channels.table import Call, Misuse, Outcome
+from biont.channels.texts import Text
+from biont.config.editing import change_setting
+from biont.errors import BiontError
+from biont.gateway.ledger import Caller
+from biont.gateway.roles import chain_for
+from biont.life.nursery import Terms
+
+MODES = ("auto", "cloud", "local", "offline")
+MAX_LANGUAGE = 40
+
+
+async def set_model(call: Call) -> str:
+    await _change_own(call, "model", call.argument)
+    return "\n".join([reports.model(call), *await _model_problems(call)])
+
+
+async def set_temp(call: Call) -> str:
+    await _change_own(call, "temperature", call.argument.replace(",", "."))
+    return reports.temperature(call)
+
+
+async def toggle_human(call: Call) -> str:
+    terms = Terms.model_validate({"locked": _switched(call, call.creature.locked)})
+    creature = await call.habitat.nursery.change(call.name, terms)
+    return call.words(Text.LOCK, switch=call.words.switch(creature.locked))
+
+
+async def set_mode(call: Call) -> str:
+    if call.argument.lower() not in ("", *MODES):
+        raise Misuse
+    warnings = await _change_setting(call, "gateway.mode", call.argument.lower()) if call.argument else []
+    return "\n".join([call.words(Text.MODE, mode=call.habitat.config.settings.gateway.mode), *warnings])
+
+
+async def toggle_cloud(call: Call) -> str:
+    config = call.habitat.config
+    warnings = await _change_setting(call, "gateway.cloud", str(_switched(call, config.settings.gateway.cloud)).lower())
+    return "\n".join([call.words(Text.CLOUD, switch=call.words.switch(config.settings.gateway.cloud)), *warnings])
+
+
+async def set_lang(call: Call) -> Outcome | str:
+    table, language = call.table, " ".join(call.habitat.config.scrub(call.argument).split())
+    if not language:
+        return reports.language(call)
+    if len(language) > MAX_LANGUAGE or not language[0].isalpha() or re.search(r"[\x00-\x1f{}\[\]<>:/]", language):
+        raise Misuse
+    language = "" if language.lower() == "default" else language
+    call.habitat.services.charter.set_language(call.creature.name, language)
+    if not language or not table.translations.missing(language, table.texts()):
+        return reports.language(call)
+    return Outcome(reports.language(call), later=_translate(call, language))
+
+
+def _translate(call: Call, language: str) -> asyncio.Future[str]:
+    """Beside the creature's runs and on its account, so that caps, /stop and /panic hold for this too."""
+    table = call.table
+    told: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def work() -> str:
+        creature, account = call.creature, table.evolution.gate.open_account(call.name)
+        caller = Caller(creature.name, account, "translation", creature.model, daily_budget=creature.daily_budget)
+        try:
+            unsound = await table.translations.translate(caller, language, table.texts())
+        except BiontError as error:
+            return failure(error)
+        rest = call.words(Text.PARTLY_TRANSLATED, count=unsound) if unsound else ""
+        return f"{call.words(Text.TRANSLATED, language=language)} {rest}".strip()
+
+    def failure(why: object) -> str:
+        return call.words(Text.NOT_TRANSLATED, why=table.habitat.config.scrub(str(why)))
+
+    def tell(task: asyncio.Task[str]) -> None:
+        if not told.done():
+            cut_short = task.cancelled() or task.exception()
+            told.set_result(failure("" if task.cancelled() else task.exception()) if cut_short else task.result())
+
+    try:
+        call.habitat.supervisor.beside(call.name, work()).add_done_callback(tell)
+    except BiontError as error:
+        told.set_result(failure(error))
+    return told
+
+
+async def _change_own(call: Call, setting: str, given: str) -> None:
+    if given:
+        terms = Terms.model_validate({setting: None if given.lower() == "default" else given})
+        await call.habitat.nursery.change(call.name, terms)
+
+
+async def _change_setting(call: Call, key: str, value: str) -> list[str]:
+    """Returns what the owner should be warned of."""
+    config, supervisor = call.habitat.config, call.habitat.supervisor
+    await asyncio.to_thread(change_setting, config.home, key, value)
+    supervisor.take_up_settings()
+    if supervisor.settings_problem:
+        raise BiontError(f"It is saved, but not yet in force. {supervisor.settings_problem}")
+    if variable := config.report()["overridden"].get(key):
+        return [call.words(Text.OVERRIDDEN, variable=variable)]
+    return await _model_problems(call)
+
+
+async def _model_problems(call: Call) -> list[str]:
+    try:
+        await asyncio.to_thread(chain_for, "main", call.habitat.config, call.creature.model if call.name else None)
+    except BiontError as problem:
+        return [str(problem)]
+    return []
+
+
+def _switched(call: Call, now: bool) -> bool:
+    try:
+        return {"": not now, "on": True, "off": False}[call.argument.lower()]
+    except KeyError:
+        raise Misuse from None
