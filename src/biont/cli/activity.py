@@ -1,0 +1,85 @@
+"""A creature's journal as the console shows it: the talk in full, and the work in brief."""
+
+import json
+import shutil
+from typing import Any
+
+import click
+
+from biont.channels.texts import Text, Words
+from biont.cli.output import inert
+
+Json = dict[str, Any]
+SHOWN_LINES = 4
+
+
+def block(lead: str, text: object, colour: str | None = None, dim: bool = False) -> str:
+    """Later lines are indented, so that nothing a creature writes can pass for the console's own."""
+    lead = inert(lead)
+    body = inert(text).strip("\n").replace("\n", "\n" + " " * min(len(lead), 12))
+    return click.style(lead, fg=colour, bold=not dim, dim=dim) + (click.style(body, dim=True) if dim else body)
+
+
+def card(review: Json) -> str:
+    body = [click.style("│ ", fg="yellow") + line for line in inert(review["body"]).split("\n")]
+    return "\n".join([click.style(inert(review["title"]), fg="yellow", bold=True), *body])
+
+
+class Activity:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._thought = ""  # held back, since it may turn out to be the reply
+
+    def lines(self, entry: Json, words: Words) -> list[str]:
+        kind, data = entry["kind"], entry["data"]
+        if kind in ("host_tool", "news", "erased", "changed", "note", "born"):
+            return []
+        thought, self._thought = self._thought, data["text"].strip() if kind == "model_call" else ""
+        is_reply = kind == "said" and data["text"].strip() == thought
+        before = [block("  ", thought, dim=True)] if thought and not is_reply else []
+        return before + self._lines(kind, data, words)
+
+    def _lines(self, kind: str, data: Json, words: Words) -> list[str]:
+        match kind:
+            case "message":
+                sender = words(Text.YOU) if data["sender"] == "owner" else data["sender"]
+                return [block(f"{sender}> ", data["text"], "magenta", dim=data["sender"] != "owner")]
+            case "said":
+                files = [block("  + ", path, "green") for path in data.get("files", ())]
+                return [block(f"{self._name}> ", data["text"], "green"), *files]
+            case "tool_call" if data["tool"] != "say":
+                return [block(f"  {data['tool']} ", _brief(_arguments(data["arguments"])), "cyan")]
+            case "tool_result" if data["text"].strip() and (data["failed"] or data["tool"] != "say"):
+                return [
+                    block("  ! " if data["failed"] else "    ", _brief(data["text"]), "red", dim=not data["failed"])
+                ]
+            case "model_call" if data["error"] not in ("", "interrupted"):
+                return [block("  ! ", _brief(f"{data['model']}: {data['error']}"), "red")]
+            case "state" if data["reason"] == "crash" and data["state"] == "asleep":
+                return [block("  ! ", data["detail"], "red")]
+            case "notice":
+                return [block("! ", data["text"], "red")]
+            case "progress":
+                return [block("  ", data["text"], dim=True)]
+            case "proposal":
+                return [block("  ", f"Proposal {data['proposal']}, {data['state']}: {data['text']}", dim=True)]
+            case "dream":
+                return [block("  ", _brief(f"Dream {data['number']} {data['outcome']}. {data['text']}"), dim=True)]
+        return []
+
+
+def _arguments(text: str) -> str:
+    try:
+        arguments = dict(json.loads(text or "{}", strict=False))
+    except (ValueError, TypeError):
+        return text
+    if "command" in arguments:
+        return f"$ {arguments['command']}"
+    return json.dumps(arguments, ensure_ascii=False) if arguments else ""
+
+
+def _brief(text: str) -> str:
+    width = max(40, 2 * shutil.get_terminal_size().columns - 16)
+    lines = text.strip("\n").split("\n")
+    shown = [line if len(line) <= width else f"{line[:width]}…" for line in lines[:SHOWN_LINES]]
+    return "\n".join(shown + [f"… +{len(lines) - SHOWN_LINES}"] * (len(lines) > SHOWN_LINES))
