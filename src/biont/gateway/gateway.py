@@ -25,6 +25,7 @@ from biont.store.journal import Journal
 
 LAST_CALL = "[{} This is your last call for now. Call no tool: say briefly what is done and what remains.]"
 CORRECTIONS = 3  # further tries after a cut-off call or a refusal for length
+EMBEDDED_OUTPUT = 1024  # past this a small model is nearly always repeating itself, at a few tokens a second
 SMALL_WINDOW = 8192  # no cap narrows a window below this
 LONGEST_WAIT = 60  # a provider that asks for more is waited for asleep
 
@@ -146,6 +147,7 @@ class Gateway:
         settings = self._config.settings.gateway
         asked = request.max_completion_tokens or request.max_tokens or settings.max_output_tokens
         wanted = min(asked, settings.max_output_tokens, window.output_room(self.window_of(model)))
+        wanted = min(wanted, EMBEDDED_OUTPUT) if model.provider == "embedded" else wanted
         temperatures = (caller.temperature, settings.temperature, request.temperature)
         temperature = next((each for each in temperatures if each is not None), None)
         timeout = settings.local_timeout_seconds if model.local else settings.timeout_seconds

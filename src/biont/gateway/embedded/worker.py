@@ -14,6 +14,8 @@ HEADER_BYTES = 1 << 16
 
 
 def serve(path: Path, context: int, key: str) -> Any:
+    # Threads that spin while they wait lose most of their speed as soon as anything else wants a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     import xllamacpp
 
     with path.open("rb") as file:
