@@ -118,8 +118,12 @@ def test_update_ends_in_a_review_with_its_diff_and_review_deep_asks_the_creature
     world.rest()
     assert "full review of yourself" in last_of(model.requests[0])
 
-    model.script += [call("bash", command="echo 'Be brief.' >> ../mind/prompt.md"), "Made it brief."]
+    gate = Gate(call("bash", command="echo 'Be brief.' >> ../mind/prompt.md"))
+    model.script += [gate, "Made it brief."]
     run(world, "/update Be brief")
+    gate.wait()
+    assert "/evolve off" in run(world, "/interrupt")
+    gate.opened.set()
     eventually(lambda: world.get("reviews"))
     [card] = world.post("creatures/ada/commands", line="/review")["reviews"]
     assert "+Be brief." in card["body"]
@@ -128,5 +132,7 @@ def test_update_ends_in_a_review_with_its_diff_and_review_deep_asks_the_creature
     run(world, "/evolve off")
     assert "/evolve on" in refusal(world, "/evolve")
     run(world, "/evolve on")
-    run(world, "/panic")
-    assert "Panic is on" in refusal(world, "/evolve 2")
+    world.configure(evolution={"practice_tasks": 0})
+    assert "Rounds: 2. It may spend up to $46.00." in run(world, "/evolve 2")
+    world.rest()
+    assert world.get("creatures/ada/requests/2")["outcome"] == "Finished after 2 of 2 rounds."

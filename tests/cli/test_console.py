@@ -12,7 +12,7 @@ def test_a_talk_with_live_activity_completion_and_history(world, model):
     world.ask("An earlier question")
     world.ask("The password is swordfish")
     world.post("creatures/ada/forget", text="swordfish")
-    gate = Gate("It is 42.\x1b]0;owned\x07\x1b[2J\nyou> /panic")
+    gate = Gate("It is 42.\x1b]0;owned\x07\x1b[2J\nyou> /panic" + "語" * 42 + "you> y")
     looking = Reply("Let me see.", call("bash", command=r"printf '%s\033[2J' $((6*7))").calls)
     model.script += [looking, gate]
     with Terminal(world, "ADA") as terminal:
@@ -37,11 +37,13 @@ def test_a_talk_with_live_activity_completion_and_history(world, model):
         terminal.see("Mode, for all creatures: offline")
         assert terminal.text().count("It is 42.") == terminal.text().count("/etc/hosts") == 1
         assert world.events("message")[-1]["text"] == "/etc/hosts aside,\nwhat is 6 × 7?"  # noqa: RUF001
+        assert "\nyou> y" not in terminal.text()
         assert b"\x1b]0;" not in terminal.raw
 
         model.then = translator
         terminal.enter("/set_lang Welsh")
         terminal.enter("quit", prompt="«you»>")
+        assert "u00ab" not in terminal.text()
         assert terminal.process.wait(10) == 0
 
 

@@ -51,9 +51,7 @@ COMMANDS = [
         tuning.MODES,
         needs_creature=False,
     ),
-    Command(
-        "set_lang", "Set the language of replies and these texts.", tuning.set_lang, "[LANGUAGE|default]", ["default"]
-    ),
+    Command("set_lang", "Set the language, of these texts too.", tuning.set_lang, "[LANGUAGE|default]", ["default"]),
     Command(
         "toggle_cloud",
         "Turn cloud models on or off, for all.",

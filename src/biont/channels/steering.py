@@ -27,7 +27,9 @@ async def interrupt(call: Call) -> str:
     supervisor, creature = call.habitat.supervisor, call.creature
     pending = creature.unfinished or call.habitat.services.inbox.waiting(call.name)
     if not supervisor.is_running(call.name) and not (creature.state == "asleep" and pending):
-        return call.words(Text.NOT_WORKING, name=call.name)
+        # A trial has been paid for, so one key does not throw it away.
+        idle = call.table.evolution.is_idle(call.name) or not supervisor.is_busy(call.name)
+        return call.words(Text.NOT_WORKING if idle else Text.ONLY_EVOLVING, name=call.name, off="off")
     await supervisor.interrupt(call.name)
     return call.words(Text.INTERRUPTED, name=call.name)
 

@@ -39,6 +39,7 @@ class Text(StrEnum):
     RESTARTED = "{name} is restarted."
     INTERRUPTED = "{name} is interrupted, and sleeps."
     NOT_WORKING = "{name} is not working on anything."
+    ONLY_EVOLVING = "{name} is working only on its evolution, which goes on. To end that: /evolve {off}"
     PANIC = "Panic is on, so nothing runs. To lift it: /panic {lift}"
     PANIC_LIFTED = "Panic is lifted."
     EVOLVING = "{name} will evaluate itself. Rounds: {rounds}. It may spend up to {cap}."

@@ -2,26 +2,36 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from typing import Any
 
 import click
+from prompt_toolkit.utils import get_cwidth
 
 from biont.channels.texts import Text, Words
 from biont.cli.output import inert
 
 Json = dict[str, Any]
-SHOWN_LINES = 4
+SHOWN_LINES, LONGEST_LEAD = 4, 20
+ALOUD = ("message", "work", "revision")  # in other activities, a model writes for a program
 
 
 def block(lead: str, text: object, colour: str | None = None, dim: bool = False) -> str:
-    """Later lines are indented, so that nothing a creature writes can pass for the console's own."""
+    """Later lines are indented, wrapped ones too, so that nothing a creature writes can pass for the console's own."""
     lead = inert(lead)
-    body = inert(text).strip("\n").replace("\n", "\n" + " " * min(len(lead), 12))
+    rows = _wrapped(inert(text).strip("\n"), _columns() - min(get_cwidth(lead), LONGEST_LEAD))
+    gap = "\n" + " " * min(get_cwidth(lead), LONGEST_LEAD)
+    body = gap * (get_cwidth(lead) > LONGEST_LEAD) + gap.join(rows)
     return click.style(lead, fg=colour, bold=not dim, dim=dim) + (click.style(body, dim=True) if dim else body)
 
 
 def card(review: Json) -> str:
-    body = [click.style("│ ", fg="yellow") + line for line in inert(review["body"]).split("\n")]
+    """A wrapped row has a mark of its own, since in a command or a diff a line break has meaning."""
+    body = [
+        click.style("┆ " if number else "│ ", fg="yellow") + row
+        for line in inert(review["body"]).split("\n")
+        for number, row in enumerate(_wrapped(line, _columns() - 2))
+    ]
     return "\n".join([click.style(inert(review["title"]), fg="yellow", bold=True), *body])
 
 
@@ -34,7 +44,8 @@ class Activity:
         kind, data = entry["kind"], entry["data"]
         if kind in ("host_tool", "news", "erased", "changed", "note", "born"):
             return []
-        thought, self._thought = self._thought, data["text"].strip() if kind == "model_call" else ""
+        thinks_aloud = kind == "model_call" and data["activity"] in ALOUD
+        thought, self._thought = self._thought, data["text"].strip() if thinks_aloud else ""
         is_reply = kind == "said" and data["text"].strip() == thought
         before = [block("  ", thought, dim=True)] if thought and not is_reply else []
         return before + self._lines(kind, data, words)
@@ -78,8 +89,25 @@ def _arguments(text: str) -> str:
     return json.dumps(arguments, ensure_ascii=False) if arguments else ""
 
 
+def _columns() -> int:
+    return max(2 * LONGEST_LEAD, shutil.get_terminal_size().columns)
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    """By the cells that characters fill, and after a space where there is one near."""
+    for line in text.expandtabs(4).split("\n"):
+        start = cells = 0
+        for at, character in enumerate(line):
+            cells += get_cwidth(character)
+            if cells > width:
+                end = line.rfind(" ", (start + at) // 2, at) + 1 or at
+                yield line[start:end]
+                start, cells = end, get_cwidth(line[end : at + 1])
+        yield line[start:]
+
+
 def _brief(text: str) -> str:
-    width = max(40, 2 * shutil.get_terminal_size().columns - 16)
+    width = 2 * _columns() - 30
     lines = text.strip("\n").split("\n")
     shown = [line if len(line) <= width else f"{line[:width]}…" for line in lines[:SHOWN_LINES]]
     return "\n".join(shown + [f"… +{len(lines) - SHOWN_LINES}"] * (len(lines) > SHOWN_LINES))

@@ -28,7 +28,7 @@ from biont.errors import BiontError
 
 LEAVING = ("exit", "quit", "/exit", "/quit")
 DECISION = re.compile(r"(y|yes)|no?|n[\s:,]+(.+)", re.IGNORECASE | re.DOTALL)
-CHANGING = ("state", "review", "changed", "model_call", "notice")
+CHANGING = ("state", "review", "changed", "model_call", "notice", "progress")
 FAILURES = (BiontError, OSError, http.client.HTTPException, ValueError)
 RECALLED_EVENTS, RECALLED_TALK = 200, 4
 PATIENCE_SECONDS, RECONNECT_SECONDS = 2, 0.5
@@ -66,7 +66,7 @@ class Console:
             for entry in [each for each in recent if each["kind"] in ("message", "said")][-RECALLED_TALK:]:
                 self._print(*self._activity.lines(entry, self._words))
             self._print(block("", f"{self._words(Text.CHOSEN, name=self._name)} {self._words(Text.WELCOME)}", dim=True))
-            self._refresh()
+            self._refresh(ask=True)
             self._aside(lambda: self._follow(recent[-1]["id"] if recent else 0))
             with contextlib.suppress(EOFError):
                 while True:
@@ -83,12 +83,12 @@ class Console:
             return
         if line.lower() in LEAVING:
             raise EOFError
+        send: Callable[[str], object] = self._command if COMMAND.fullmatch(line) else self._say
         if self._answering and (decision := DECISION.fullmatch(line)):
+            send = self._decide
             line = f"/review {'approve' if decision[1] else 'reject'} {self._answering} {decision[2] or ''}"
         if line:  # slow work goes on aside, so that /stop can always be typed
-            self._aside(lambda: self._command(line) if COMMAND.fullmatch(line) else self._say(line)).join(
-                PATIENCE_SECONDS
-            )
+            self._aside(lambda: send(line)).join(PATIENCE_SECONDS)
 
     def _note_typing(self, buffer: Buffer) -> None:
         """A yes counts for the review that was on show when it was begun, and for none that came after."""
@@ -112,9 +112,13 @@ class Console:
         outcome: Json = self._request("POST", "commands", body={"line": line})
         self._print(*map(card, outcome["reviews"]))
         if outcome["text"]:
-            self._print(block("! ", outcome["text"], "red") if outcome["failed"] else inert(outcome["text"]))
+            self._print(block("! ", outcome["text"], "red") if outcome["failed"] else block("", outcome["text"]))
         self._refresh()
         return outcome
+
+    def _decide(self, line: str) -> None:
+        with self._lock:  # so that the answer comes before whatever follows from it
+            self._command(line)
 
     def _interrupt(self) -> None:
         with self._lock:
@@ -125,7 +129,7 @@ class Console:
     def _follow(self, cursor: int) -> None:
         while True:
             with contextlib.suppress(*FAILURES):
-                self._refresh()
+                self._refresh(ask=True)
                 if self._away:
                     self._away = False
                     self._print(block("", self._words(Text.HOST_BACK), dim=True))
@@ -142,15 +146,19 @@ class Console:
             if entry["id"] not in self._own:
                 self._print(*self._activity.lines(entry, self._words))
             if entry["kind"] in CHANGING:
-                self._refresh()
+                self._refresh(ask=entry["kind"] == "review")
 
-    def _refresh(self) -> None:
+    def _refresh(self, ask: bool = False) -> None:
+        """A review is asked about only once the activity that led to it is on show."""
         with self._lock:
             self._view = self._request("GET", "console")
             review = self._view["review"]
-            if review and review["number"] != self._asked:
-                self._print(card(review), block("", self._words(Text.HOW_TO_DECIDE, yes="y", no="n"), dim=True))
-            self._asked = review["number"] if review else None
+            if not review:
+                self._asked = None
+            elif review["number"] != self._asked:
+                if ask:
+                    self._print(card(review), block("", self._words(Text.HOW_TO_DECIDE, yes="y", no="n"), dim=True))
+                self._asked = review["number"] if ask else None
             self._explain_silence()
         self._session.app.invalidate()
 

@@ -81,6 +81,8 @@ class Sender:
             wording = await self._wording(item, words)
         except NotFound:  # forgotten since
             wording = []
+        except (BiontError, OSError) as error:  # a damaged lineage, say, which must not hold up the rest
+            wording = [*parts.note(words(Text.NOT_SENT, why=self._services.config.scrub(str(error))))]
         silent = item.kind in ("notice", "review", "request") and self._outbox.is_quiet()
         if item.doubt and wording[item.parts :]:
             await self._send(owner, parts.note(words(Text.MAYBE_REPEATED))[0], words, silent=True)
