@@ -45,7 +45,7 @@ def test_a_host_that_is_killed_loses_nothing_and_repeats_nothing_in_silence(api,
     assert "Traceback" not in world.log.read_text()
 
 
-def test_a_deaf_bot_shows_as_degraded_and_recovers(paired, api):
+def test_a_deaf_bot_is_degraded_until_it_recovers_and_flood_control_is_waited_out(paired, api):
     paired.configure(telegram={"poll_seconds": 1, "timeout_seconds": 0.5})
     recovery = threading.Event()
     api.faults["getUpdates"] += [*[Refusal(409, CONFLICT)] * 3, HANG, recovery]
@@ -62,8 +62,6 @@ def test_a_deaf_bot_shows_as_degraded_and_recovers(paired, api):
     assert health(paired)["state"] == "ok"
     assert len(paired.events("message")) == 1
 
-
-def test_flood_control_is_waited_out(paired, api):
     api.faults["sendMessage"] += [Refusal(429, "Too Many Requests: retry after 1", retry_after=1)]
     started = time.monotonic()
     api.ask("/spend", "Today")

@@ -164,6 +164,12 @@ def test_caps_rollbacks_and_failures_are_announced_once_across_restarts(paired, 
     for name in ("poor", "poor", "frail"):
         paired.ask("Hello", name)
     api.read("frail failed")
+    paired.configure(budget={"wake": 0.02})
+    paired.spawn("busy", manual=False)
+    paired.advance(301)
+    assert len(paired.events("notice", "busy")) > 1  # it meets the same cap in wake after wake
+    paired.post("creatures/busy/stop")
+    paired.configure(budget={"wake": 5})
     model.script += [call("bash", command="echo 'Be brief.' >> ../mind/prompt.md"), "Made it brief."]
     review = api.ask("/update Be brief", "+Be brief.")
     api.read("Proposal 1: waiting")
@@ -179,13 +185,6 @@ def test_caps_rollbacks_and_failures_are_announced_once_across_restarts(paired, 
     api.read("Rolled back")
     paired.restart()
     settle(paired, api)
-    assert [len(api.seen(text)) for text in ("poor is paused", "frail failed", "Rolled back", "repeat")] == [1, 1, 1, 0]
-
-
-def test_a_cap_that_is_met_in_wake_after_wake_is_announced_once(paired, api, model):
-    paired.configure(budget={"wake": 0.02})
-    paired.spawn("busy", manual=False)
-    paired.advance(301)
-    assert len(paired.events("notice", "busy")) > 1
-    settle(paired, api)
-    assert len(api.seen("busy is paused")) == 1
+    for text in ("poor is paused", "busy is paused", "frail failed", "Rolled back"):
+        assert len(api.seen(text)) == 1, text
+    assert not api.seen("repeat")
