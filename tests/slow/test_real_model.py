@@ -37,8 +37,10 @@ def test_the_readmes_command_in_a_fresh_clone_brings_up_a_creature_that_does_a_c
     message = world.send("Read the port number from settings.txt, then write that number into port.txt.", "sprout")
     eventually(lambda: world.fate(message)["status"] != "pending", LONG)
     assert world.fate(message)["reply"], world.log.read_text()
+    eventually(lambda: world.status("sprout")["state"] != "awake", LONG)
     assert "8431" in (workspace / "port.txt").read_text(), world.log.read_text()
-    assert world.rest("sprout")["state"] == "asleep"
+    eventually(lambda: world.status("sprout")["reason"] != "dreaming", LONG)
+    assert world.status("sprout")["state"] == "asleep"
     assert not world.sandboxes()
 
 

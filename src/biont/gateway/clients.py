@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic_ai.models import Model as Client
-from pydantic_ai.settings import ModelSettings
 
-from biont.gateway.models import EMBEDDED_ID, Model
+from biont.gateway.models import Model
 
 NO_KEY = "unused"  # the SDKs insist on one, and would otherwise look for it in the environment
 
@@ -49,9 +48,7 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
         openai_chat_supports_multiple_system_messages=False,
         openai_supports_strict_tool_definition=False,
     )
-    # Allowed several calls at once, a small model makes up the first one's result and acts on that.
-    one_by_one = ModelSettings(parallel_tool_calls=False) if model.id == EMBEDDED_ID else None
-    return OpenAIChatModel(model.id, provider=provider, profile=compatible, settings=one_by_one)
+    return OpenAIChatModel(model.id, provider=provider, profile=compatible)
 
 
 def _vertex(model: Model, env: Mapping[str, str]) -> Client[Any]:

@@ -127,8 +127,9 @@ class Gateway:
                     raise OverBudget(hold.last_under.cap, hold.last_under.message) from None
                 note = [Message(role="user", content=str(broken))]
                 continue
-            small = model.provider == "embedded" and not hold.last_under and not note
-            if small and (challenge := bluffs.challenge(request, sent, message)):
+            if small := model.provider == "embedded":  # further calls would rest on a result that it made up
+                message = message.model_copy(update={"tool_calls": message.tool_calls[:1]})
+            if small and not hold.last_under and not note and (challenge := bluffs.challenge(request, sent, message)):
                 request = request.model_copy(update={"tool_choice": "required"})
                 note = [Message(role="user", content=challenge)]
                 continue

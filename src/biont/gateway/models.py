@@ -14,7 +14,6 @@ from biont.gateway.prices import Tariff, published
 
 FREE = Tariff(Price.model_validate({"input": 0, "output": 0}))
 DEFAULT_EMBEDDED = "local:HuggingFaceTB/SmolLM3-3B"
-EMBEDDED_ID = "embedded"  # what the embedded server is asked for, whichever model it holds
 USUAL_CONTEXT = 32_768
 LARGEST_CONTEXT = 200_000  # several providers charge more past this, and a long prompt is dear anyway
 

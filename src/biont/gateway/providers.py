@@ -10,7 +10,7 @@ from biont.config import Config
 from biont.gateway.attempt import Answer, Attempt, ProviderFailure
 from biont.gateway.embedded.engine import Engine
 from biont.gateway.errors import Unusable
-from biont.gateway.models import EMBEDDED_ID, Model
+from biont.gateway.models import Model
 
 
 class Connection:
@@ -41,7 +41,7 @@ class Providers:
             yield await self.connection(model)
             return
         async with self.engine.serving(model.id) as (url, key):
-            served = dataclasses.replace(model, provider="openai-chat", id=EMBEDDED_ID, base_url=url, key=key)
+            served = dataclasses.replace(model, provider="openai-chat", id="embedded", base_url=url, key=key)
             for stale in [each for each in self._connections if each.name == model.name and each != served]:
                 del self._connections[stale]
             yield await self.connection(served)
