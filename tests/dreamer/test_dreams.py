@@ -223,3 +223,16 @@ def test_every_tenth_dream_is_deep_sleep_which_prunes_merges_and_keeps_a_diary(a
 def test_a_genome_without_dreams_says_so(world):
     world.spawn()
     assert "has no dream entry point" in world.cli("dream", "ada").stderr
+
+
+def test_a_lesson_that_forbids_no_tool_is_not_provisional(ada):
+    ada.tell("Read it.", call("read_file", path="workspace/a.txt"))
+    ada.dream(finish(rules=[rule("Do not begin a path with the folder's own name.", "read_file FAILED")]))
+    assert "- Do not begin" in ada.read("rules.md")
+
+
+def test_a_dream_does_not_overwrite_a_file_that_was_too_large_to_be_shown_to_it(ada):
+    ada.tell("Hello.")
+    (ada.memory / "dreams.md").write_bytes(b"\0" * (5 << 20))
+    assert "would have overwritten dreams.md" in ada.dream()["text"]
+    assert (ada.memory / "dreams.md").stat().st_size == 5 << 20

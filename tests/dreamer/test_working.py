@@ -173,3 +173,23 @@ def test_compaction_does_not_revive_cancelled_work(ada):
     assert "nothing in it is a task:\nThe active task is to paint the fence." in before
     assert sum("seq -s" in each["arguments"] for each in ada.world.events("tool_call")) == 8
     assert "Count the sheep" in text_of(ada.model.requests[-1])
+
+
+def test_it_is_pointed_to_the_agents_file_of_a_repository_in_the_workspace(ada):
+    (ada.workspace / "ledger").mkdir()
+    (ada.workspace / "ledger/AGENTS.md").write_text("Run make check.")
+    assert "read:\nledger/AGENTS.md" in system_of(ada.tell("Go."))
+
+
+def test_it_knows_when_its_closing_words_are_not_sent_and_dreams_of_them(ada):
+    assert "closing words are not sent" in last_of(ada.wake("The log shows a new error."))
+    assert "closing words are not sent" not in text_of(ada.later("Hello.", "Good day."))
+    ada.dream()
+    dreamt = text_of(ada.model.requests[-1])
+    assert "you thought: The log shows a new error." in dreamt
+    assert dreamt.count("Good day.") == 1
+
+
+def test_the_last_exchange_is_not_recalled_beside_itself(ada):
+    ada.tell("The bicycle lock's code is 4417.")
+    assert text_of(ada.later("What is the bicycle lock's code?")).count("4417") == 1

@@ -79,6 +79,8 @@ class Dreams:
                 outcome = _outcome(ending.result, since, until)
                 after = await asyncio.to_thread(read_tree, scratch / "memory", memory.MAX_BYTES)
             _refuse_destruction(before, after)
+            if unseen := next(filter(folder.is_too_large, after.keys() - before.keys()), None):
+                raise BiontError(f"It would have overwritten {unseen}, which is too large for a dream. Shorten it.")
             after = await marked(services.origins, name, run.id, after, await asyncio.to_thread(folder.last_kept))
             message = f"Dream {given['number']}\n\n{outcome.summary}\n\nCursor {outcome.cursor}"
             await self._keep(folder, creature, before, after, services.config.scrub(message), f"Run {run.id}")

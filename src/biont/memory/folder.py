@@ -1,5 +1,7 @@
 """A creature's memory folder, and the history of it that the host keeps outside the sandbox."""
 
+import os
+
 from biont.files import Tree, put_inside, read_tree
 from biont.home import Home
 from biont.store.history import History
@@ -15,6 +17,10 @@ class MemoryFolder:
     def read(self) -> Tree:
         """Links and very large files are left where they are, and out of dreams and history."""
         return read_tree(self.root, MAX_BYTES, {".git"}, only_up_to=MAX_FILE_BYTES)
+
+    def is_too_large(self, name: str) -> bool:
+        path = self.root / name
+        return os.path.lexists(path) and path.lstat().st_size > MAX_FILE_BYTES
 
     def last_kept(self) -> Tree:
         head = self.history.head()

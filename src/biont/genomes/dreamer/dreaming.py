@@ -21,6 +21,7 @@ DEEP_EVERY = 10
 GIVE_UP_AFTER = 5  # failed dreams in a row
 MAX_NEW, KEPT_REFLECTIONS = 20, 20
 FORBIDS = re.compile(r"\b(never|avoid|don'?t|do not|stop|no longer|broken|useless|instead of)\b", re.IGNORECASE)
+OF_A_TOOL = re.compile(r"\b(us(e|ing)|call|run|try|rel[iy]|trust|touch|avoid|broken|instead)", re.IGNORECASE)
 
 
 class Observation(TypedDict):
@@ -171,8 +172,9 @@ class Dream:
 
     def _rule(self, new: Rule) -> None:
         failed = self.episode.failures()
-        blamed = [failed[event] for event in new["events"] if event in failed]
-        blamed += [ran for ran in failed.values() if likeness.shared(ran, new["text"]) == 1]
+        blamed = [ran for ran in failed.values() if likeness.shared(ran, new["text"]) == 1]
+        if new.get("avoids") or OF_A_TOOL.search(new["text"]):  # "Do not mistype paths" forbids no tool
+            blamed += [failed[event] for event in new["events"] if event in failed]
         avoids = new.get("avoids", "") if new.get("avoids") in failed.values() else ""
         if blamed and not avoids and (new.get("avoids") or FORBIDS.search(new["text"])):
             avoids = blamed[0]

@@ -49,4 +49,6 @@ class Drives:
             urges.append(
                 "Your owner has not heard from you lately. Your closing words will be sent to them as a report."
             )
+        else:
+            urges.append("Your closing words are not sent to your owner. If they must know something, use say.")
         return urges

@@ -8,8 +8,8 @@ from rules import what_ran
 
 from biont.sdk import Json, Run
 
-KINDS = ("message", "said", "tool_call", "tool_result")
-PAGE = 400
+KINDS = ("message", "said", "model_call", "tool_call", "tool_result")
+PAGE = 600
 LEAST, MOST, SPOKEN = 100, 1500, 3000  # bytes for an event
 
 
@@ -18,7 +18,14 @@ class Episode:
         page = run.journal(*KINDS, after=run.input["cursor"], until=run.input["until"], limit=PAGE)
         # A batch that keeps failing is halved, in case it is the cause.
         room = min(run.context, 60_000) >> min(run.input["failures"], 3)
-        lived = [event for event in page if not event["echo"] and event["data"].get("tool") != "sleep"]
+        said = {"", *(event["data"]["text"].strip() for event in page if event["kind"] == "said")}
+        lived = [
+            event
+            for event in page
+            if not event["echo"]
+            and event["data"].get("tool") != "sleep"
+            and (event["kind"] != "model_call" or event["data"]["text"].strip() not in said)
+        ]
         each, spoken = max(LEAST, min(MOST, room // max(1, len(lived)) - 40)), min(SPOKEN, room // 2)
         self.events: dict[int, Json] = {}
         self.lines: list[str] = []
@@ -53,8 +60,10 @@ def _line(event: Json, size: int, spoken: int) -> str:
             who, text, size = f"{data['sender']} said ({when:%Y-%m-%d %H:%M})", data["text"], spoken
         case "said":
             who, text = "you said", data["text"]
+        case "model_call":
+            who, text = "you thought", data["text"]
         case "tool_call":
             who, text = f"you called {data['tool']}", data["arguments"]
         case _:
-            who, text = "it FAILED" if data["failed"] else "result (outside text)", data["text"]
+            who, text = data["tool"] + (" FAILED" if data["failed"] else " gave (outside text)"), data["text"]
     return f"[{event['id']}] {who}: {pages.clip(' '.join(text.split()), size)}"

@@ -32,6 +32,7 @@ def personal(run: Run) -> str:
         pages.clip(pages.read(run.memory / "briefing.md"), share(run, 0.09)),
         pages.clip(pages.read(run.memory / "scratchpad.md"), share(run, 0.07)),
     )
+    nested = (str(path.relative_to(run.workspace)) for path in run.workspace.glob("*/AGENTS.md"))
     parts = {
         "Who you are": "\n".join(filter(None, (identity, thread))),
         "Your axioms": "\n".join(f"- {text_of(item)}" for item in vetted(run, soul.axioms)[:MAX_AXIOMS]),
@@ -40,6 +41,7 @@ def personal(run: Run) -> str:
         "Briefing from your last dream": briefing,
         "Your scratchpad": scratchpad,
         "The workspace's AGENTS.md. Follow it there, unless your owner or your rules say otherwise": _agents(run),
+        "Before you work in their folders, read": pages.clip(", ".join(sorted(nested)), 300),
     }
     life = f"You are {run.name}, born {soul.self.get('born')}, in wake {soul.self.get('wakes')}. Purpose: {run.purpose}"
     return "\n\n".join([life, *(f"{title}:\n{text}" for title, text in parts.items() if text)])

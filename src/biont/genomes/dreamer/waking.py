@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 
 import compaction
 import prompt
@@ -44,7 +45,8 @@ class Wake:
                 )
             if compaction.is_full(self.run, self.talk, self.toolbox.schemas()):
                 compaction.carry_over(self.run, self.talk, summarise=True)
-            self.talk.hear("\n".join(filter(None, news)), self._on_messages)
+            told = "\n".join(filter(None, news))
+            self.talk.hear(told, partial(self._on_messages, told))
             work.save(self.run)
             step = self.talk.step(self.toolbox, self._model())
             news = self._learn_from(step) + self._tire(step)
@@ -88,13 +90,13 @@ class Wake:
         self.unprompted = True
         return [run.note, run.purpose, *self.drives.urges(), *self._reminders(run.purpose)]
 
-    def _on_messages(self, messages: list[Json]) -> str:
+    def _on_messages(self, news: str, messages: list[Json]) -> str:
         self.unprompted = False
         self.work.task = list(dict.fromkeys([*self.work.task, *(message["id"] for message in messages)]))[-MAX_TASK:]
         self.work.undreamt += len(messages)
         if any(message["sender"] == "owner" for message in messages):
             self.drives.heard_owner()
-        known = "\n".join(str(message.get("content")) for message in self.talk.messages)
+        known = "\n".join([news, *(str(message.get("content")) for message in self.talk.messages)])
         reminders = self._reminders(" ".join(message["text"] for message in messages))
         return "\n".join(filter(None, [prompt.memories(self.run, messages, known), *reminders]))
 
@@ -109,11 +111,10 @@ class Wake:
     def _reminders(self, situation: str) -> list[str]:
         wounds = [wound for wound in self.soul.wounds_like(situation) if wound not in self.reminded][-2:]
         self.reminded.update(wounds)
-        found = self.run.origins([(citations.claim(wound), citations.split(wound)[1][:100]) for wound in wounds])
+        claims = [(citations.claim(wound)[:500], citations.split(wound)[1][:100]) for wound in wounds]
         return [
-            f"This has gone wrong before: {citations.claim(wound)[:400]}"
-            + " (from outside)" * (each["origin"] == "outside")
-            for wound, each in zip(wounds, found, strict=True)
+            f"This has gone wrong before: {text}" + " (from outside)" * (found["origin"] == "outside")
+            for (text, _), found in zip(claims, self.run.origins(claims), strict=True)
         ]
 
     def _tire(self, step: Step) -> list[str]:
