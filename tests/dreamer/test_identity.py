@@ -79,6 +79,7 @@ def test_a_rhythm_is_tuned_within_the_owners_bounds_whatever_the_file_says(ada):
 
 def test_the_core_stands_in_every_prompt_of_any_mind(world):
     ada = Player(world, core="Never send money.")
+    world.cli("evolve", "ada", "off")  # or the change to its mind would get a whole trial
     ada.tell("Hello.", call("bash", command="rm -rf ../mind/constitution.md ../memory/*"))
     ada.dream()
     world.spawn("bob")
@@ -118,3 +119,9 @@ def test_the_constitution_cannot_be_gutted_at_once_or_by_degrees(ada):
     answers = [world.api.post(f"reviews/{number}/approve") for number in (1, 2, 3, 4)]
     assert [answer.is_success for answer in answers] == [True, True, True, False]
     assert len(world.get("creatures/ada/charter")["principles"]) == 10
+
+
+def test_a_tuned_rhythm_outlasts_a_dream(ada):
+    ada.tell("Rest earlier.", use("tune_rhythm"), use("tune_rhythm", name="sleep_at", value=40))
+    ada.dream()
+    assert "sleep_at: 40 " in ada.world.tool("tune_rhythm")["text"]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 CITATION = re.compile(r"\((?:from \w+; ?)?events?:? ?(\d{1,18}(?:, ?\d{1,18})*)\)\Z", re.IGNORECASE)
-LEAD = re.compile(r"\A[\s\ufeff]*(?:[-*+]\s+)?(?:\[[^\]]{0,120}\]\s*)?")
+# A label is a tag or holds a date. Other brackets, as in "[staging] The port is 80", are part of what is said.
+LABEL = r"\[(?:\s*(?:critical|important|passing)\b|[^\]]{0,40}\d{4}-\d\d-\d\d)[^\]]{0,120}\]"
+LEAD = re.compile(rf"\A[\s\ufeff]*(?:[-*+]\s+)?(?:{LABEL}\s*)?", re.IGNORECASE)
 
 
 def split(line: str) -> tuple[str, list[int]]:

@@ -40,7 +40,7 @@ def excerpt(run: Run, path: Path) -> str:
 def shorten(run: Run, text: str) -> str:
     content = text.encode(errors="replace")
     if len(content) <= limit(run):
-        return text
+        return content.decode()  # without the bytes of a damaged file or name, which no request can carry
     path = new_file(run)
     path.write_bytes(content)
     return excerpt(run, path)

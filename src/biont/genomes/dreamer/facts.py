@@ -52,13 +52,22 @@ class Facts:
         found, *olds = self.run.origins(claims)
         if events is not None and not found["events"]:
             raise ToolError(f"{text!r} cites no real event.")
+        # The message behind the old fact holds most words of any variation on it, and so vouches for none.
+        since = max((event for old in replaces for event in old.events), default=0)
+        owners_word = found["origin"] == "owner" and (events is not None or max(found["events"]) > since)
+        if not owners_word and found["origin"] != "outside" and (told := self._told(text, events, replaces, since)):
+            earlier = [event for old in olds if old["origin"] == "owner" for event in old["events"]]
+            [found] = self.run.origins([(text, [*earlier, *told])])
+            owners_word = found["origin"] != "outside"
         for old, old_found in zip(replaces, olds, strict=True):
             protected = old.tag == "critical" or old_found["origin"] == "owner" or not old.events
             merging = likeness.shared(old.text, text) >= 0.7 and set(old.events) <= set(events or ())
-            if protected and found["origin"] != "owner" and not (merging and found["origin"] != "outside"):
-                raise ToolError(f"Only your owner's words can replace {old.text!r}.")
+            if protected and not owners_word and not (merging and found["origin"] != "outside"):
+                raise ToolError(f"Only your owner's words can replace {old.text!r}. Keep close to them.")
             tag = "critical" if old.tag == "critical" else tag
         known = next((fact for fact in self.all() if likeness.same(fact.text, text)), None)
+        if known and known.tag == "passing" and tag != "passing":  # or it would still be gone in two days
+            replaces, known = [*replaces, known], None
         for old in replaces:
             if old != known:
                 self.page.replace(old.item, None)
@@ -73,8 +82,9 @@ class Facts:
 
     def find(self, quote: str) -> Fact:
         matching = [fact for fact in self.all() if likeness.shared(citations.claim(quote), fact.text) == 1]
+        matching = [fact for fact in matching if likeness.same(citations.claim(quote), fact.text)][:1] or matching
         if len(matching) != 1:
-            raise ToolError(f"{len(matching)} facts hold {quote!r}. Quote one from ../memory/observations.md.")
+            raise ToolError(f"Not kept: {len(matching)} facts hold {quote!r}. Quote one, or leave replaces out.")
         return matching[0]
 
     def expire(self) -> None:
@@ -84,6 +94,14 @@ class Facts:
                 self.page.replace(fact.item, LABEL.sub(f"[passing {now:%Y-%m-%d %H:%M}]", fact.item, 1))
             elif fact.tag == "passing" and fact.time and now - fact.time >= PASSING:
                 self.page.replace(fact.item, None)
+
+    def _told(self, text: str, events: Sequence[int] | None, olds: Sequence[Fact], since: int) -> list[int]:
+        """Where the owner has since said what is new in `text`. "No, 6544" has too few words to be traced whole."""
+        new = likeness.words(text) - likeness.words(" ".join(old.text for old in olds))
+        if not olds or not new:
+            return []
+        [found] = self.run.origins([(" ".join(sorted(new)), events)])
+        return [event for event in found["events"] if event >= since] if found["origin"] == "owner" else []
 
 
 def _parsed(item: str) -> Fact:

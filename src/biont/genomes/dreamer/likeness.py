@@ -5,6 +5,7 @@ import re
 FILLER = frozenset(
     re.findall(r"\w+", "a an and are as at be by for from i in is it its my of on s that the to was with")
 )
+TOKEN = re.compile(r"""[^\s.,;:!?'"`。、]+""")
 
 
 def words(text: str) -> set[str]:
@@ -19,5 +20,5 @@ def shared(text: str, other: str) -> float:
 
 
 def same(text: str, other: str) -> bool:
-    """A changed number or an added "not" makes it another statement, so no word may differ."""
-    return words(text) == words(other)
+    """A changed sign, "to" for "from" or another order makes another statement, so only case and stops may differ."""
+    return TOKEN.findall(text.casefold()) == TOKEN.findall(other.casefold())

@@ -1,22 +1,31 @@
 """Memory files. They are Markdown lists that people edit too, so a line that is not understood is kept as it is."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+
+from biont.sdk import citations
 
 BULLET = re.compile(r"[\s\ufeff]*(?:[-*+]|\d+[.)])\s+")
 DAMAGE = re.compile(r"[\x00-\x08\udc80-\udcff]")
 
 
 def read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+    return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if _readable(path) else ""
 
 
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and not _readable(path):  # it was read as empty, so writing over it would lose it
+        path.rename(f"{path}.{os.urandom(2).hex()}.unreadable")
     draft = path.with_name(f".{path.name}.draft")
     draft.write_text(text.rstrip() + "\n", encoding="utf-8", errors="surrogateescape")
     draft.replace(path)
+
+
+def _readable(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file()
 
 
 def one_line(text: str, longest: int = 500) -> str:
@@ -80,7 +89,7 @@ class Page:
             self.replace(old[0], item)
 
     def number(self, name: str, otherwise: float = 0) -> float:
-        text = self.get(name)
+        text = citations.split(self.get(name))[0]  # the host may have marked it
         return float(text) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", text) else otherwise
 
     def _named(self, name: str) -> list[str]:

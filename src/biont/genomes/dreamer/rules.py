@@ -1,5 +1,6 @@
 """Rules of conduct. One that forbids a tool after a failure is provisional, and a success retires it."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -7,7 +8,7 @@ from datetime import timedelta
 import likeness
 from pages import Page, one_line
 
-from biont.sdk import Json, Run, ToolError, citations
+from biont.sdk import HostError, Json, Run, ToolError, citations
 
 MAX_RULES, LONGEST = 15, 240
 PROVISIONAL = re.compile(r"\[provisional until (\d{4}-\d\d-\d\d): ([^\]]+)\]", re.IGNORECASE)
@@ -18,7 +19,7 @@ def what_ran(tool: str, arguments: Json) -> str:
     """The tool behind a call, or for a command its program."""
     if tool == "use_tool":
         return str(arguments.get("name"))
-    words = str(arguments.get("command", "")).split("&&")[-1].split() if tool == "bash" else []
+    words = re.split(r"&&|; ", str(arguments.get("command", "")))[-1].split() if tool == "bash" else []
     return next((word.rpartition("/")[2] for word in words if "=" not in word), tool)
 
 
@@ -83,6 +84,7 @@ def vetted(run: Run, page: Page) -> list[str]:
         if found["origin"] != "outside" or found["approved"]:
             kept.append(item)
         else:
-            run.review_rule(*claim)
-            page.replace(item, None)
+            with contextlib.suppress(HostError):  # while the queue is full it stays in the file, and out of force
+                run.review_rule(*claim)
+                page.replace(item, None)
     return kept

@@ -27,6 +27,8 @@ class Mind(unittest.TestCase):
     def test_a_changed_number_is_another_fact(self) -> None:
         self.assertTrue(likeness.same("The port is 80.", "the port is 80"))
         self.assertFalse(likeness.same("The port is 80.", "The port is 81."))
+        self.assertFalse(likeness.same("Ann reports to Bo.", "Bo reports to Ann."))
 
     def test_a_command_is_known_by_its_program(self) -> None:
         self.assertEqual(what_ran("bash", {"command": "cd app && CI=1 /usr/bin/make test"}), "make")
+        self.assertEqual(what_ran("bash", {"command": "cd app; make"}), "make")
