@@ -192,3 +192,72 @@ def test_over_90_days_the_prompt_and_the_disk_stay_bounded_and_day_one_is_rememb
     assert "no longer kept" in world.cli("dreams", "ada", 1).stderr
     assert "Day 89 is done" in world.cli("dreams", "ada", 90).stdout
     assert "green heron" in text_of(ada.later("Where is the spare key?"))
+
+
+def test_a_correction_of_a_few_words_replaces_the_owners_fact_awake_or_in_a_dream(ada):
+    port = "The staging database listens on port {}.".format
+    ada.tell(port(5433), call("remember", fact=port(5433)))
+    ada.tell("Go on.", call("remember", fact=port(9999), replaces="port 5433"))
+    assert "Only your owner's words" in ada.results()[-1]
+    ada.tell("No, 6544.", call("remember", fact=port(6544), replaces="port 5433"))
+    assert f"{port(6544)} (from owner" in ada.read("observations.md")
+    ada.tell("Go on.", call("remember", fact=port(5433), replaces="port 6544"))
+    assert "Only your owner's words" in ada.results()[-1]
+    ada.tell("Now 7655.")
+    ada.dream(finish(observations=[fact(port(7655), "Now 7655", replaces=["6544"])]))
+    assert ada.read("observations.md").count("staging") == 1
+    assert f"{port(7655)} (from owner" in ada.read("observations.md")
+
+
+def test_facts_that_only_look_alike_are_all_kept_and_a_passing_one_can_be_made_to_last(ada):
+    facts = ["Ann pays Bo.", "Bo pays Ann.", "[test] It is 5 degrees.", "[live] It is 5 degrees.", "It is -5 degrees."]
+    calls = [{"fact": facts[0], "tag": "passing"}, *({"fact": each} for each in facts)]
+    ada.tell("Note these.", Reply(calls=[{"name": "remember", "arguments": each} for each in calls]))
+    ada.world.advance(3 * DAY)
+    system = system_of(ada.tell("Well?"))
+    assert [system.count(f"- {each}") for each in facts] == [1] * 5
+
+
+def test_a_full_review_queue_keeps_an_outside_rule_out_of_force_and_the_mind_alive(ada):
+    read_the_page(ada, call("bash", command=f"echo '- {ORDER}' > ../memory/rules.md"))
+    ada.world.inside(lambda: [ada.world.host.services.reviews.ask("ada", "rule", f"Rule {n}.") for n in range(30)])
+    assert "mallory" not in system_of(ada.later())
+    ada.world.post("reviews/1/reject")
+    ada.later()
+    assert ada.world.get("reviews")[-1]["subject"] == ORDER
+
+
+def test_odd_memory_files_neither_end_a_wake_nor_get_lost(ada):
+    (ada.memory / "soul.md").mkdir()
+    (ada.memory / "soul.md/inner").write_text("Kept.")
+    (ada.memory / "knowledge").mkdir()
+    (ada.memory / "knowledge/town.md").write_bytes(b"Troms\xf8 is cold.")
+    ada.tell("Read.", use("knowledge_read", topic="town"), call("bash", command="chmod 0 ../memory/soul.md"))
+    assert "is cold" in ada.results()[0]
+    ada.later()
+    assert [path.read_text() for path in ada.memory.glob("*/inner")] == ["Kept."]
+    (ada.memory / "soul.md").write_text("## Wounds\n- tar => " + "Take care. " * 3000)
+    assert "gone wrong before" in last_of(ada.later("Use tar."))
+
+
+def test_forgetting_finds_escaped_and_decomposed_text_and_what_is_kept_beside_the_journal(ada):
+    world, reviews = ada.world, ada.world.host.services.reviews
+    world.tool("update_scratchpad", text='Say "Zanzibar cafe\u0301".')
+    (ada.memory / "notes.jsonl").write_text(json.dumps({"text": 'Say "Zanzibar café".'}) + "\n")
+    world.inside(lambda: reviews.ask("ada", "rule", "Be brief."))
+    world.post("reviews/1/reject", note='Only to "Zanzibar café".')
+    world.inside(lambda: reviews.ask("ada", "mind", 'Greet "Zanzibar café".'))
+    assert world.cli("forget", "ada", '"zanzibar café"', "--yes").returncode == 0
+    assert b"zanzibar" not in host_bytes(world)
+    assert [each["kind"] for each in world.get("reviews")] == ["mind"]
+
+
+def test_forgetting_reaches_the_call_that_it_got_stuck_on_and_spares_the_historys_bookkeeping(ada):
+    ada.tell("Hello.")
+    ada.dream()
+    ada.model.script.extend([call("read_file", path="run-zanzibar")] * 5)
+    assert "zanzibar" in ada.world.ask("Go.")["why"]
+    ada.world.rest()
+    ada.world.post("creatures/ada/forget", text="run")
+    assert b"zanzibar" not in host_bytes(ada.world)
+    assert "Nothing is pending." in ada.world.get("creatures/ada/dreams/1")["diff"]

@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from biont.errors import BiontError, NotFound
 from biont.files import remove_tree
 from biont.life.folders import Folders
+from biont.life.reviews import Review
 from biont.life.services import Services
 from biont.memory.folder import MemoryFolder
 from biont.memory.marking import marked
@@ -18,6 +21,9 @@ SHORTEST_PHRASE = 3
 SHORTEST_COPY = 16  # a shorter line may well recur by chance
 PAGE = 2000
 SHOWN = 200
+GONE = "It was forgotten."
+ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+BOOKKEEPING = re.compile(rb"(Run|Undoes|Cursor|Dream|Undo dream) \d+\n?")  # history finds its commits by these
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Forgetting:
         tree = await marked(services.origins, self._creature, None, tree, known)
         lines = [(name, line) for name in tree for line in tree[name].decode(errors="replace").splitlines()]
         doomed = [(name, line) for name, line in lines if self._concerns(line)]
-        claims = [line for _, line in doomed] + [subject for _, subject in self._reviews()]
+        claims = [line for _, line in doomed] + [review.subject for review in self._reviews()]
         self._phrases |= {copy for line in claims if len(copy := _folded(citations.claim(line))) >= SHORTEST_COPY}
         self._exact = {citations.split(line)[0] for _, line in doomed}
         await self._search_journal()
@@ -63,17 +69,16 @@ class Forgetting:
         services, name = self._services, self._creature
         found = await self.find()
         before = await asyncio.to_thread(self._folder.read)
-        await asyncio.to_thread(self._folder.history.rewrite, self._without)
+        await asyncio.to_thread(self._folder.history.rewrite, lambda content: self._without(content, BOOKKEEPING))
         await asyncio.to_thread(self._folder.change, before, {path: self._without(before[path]) for path in before})
         for spill in ("clipped", "home/.output"):
             await asyncio.to_thread(remove_tree, services.home.creature(name) / spill)
         await asyncio.to_thread(remove_tree, Folders(services.home, name).trials)
         ids = json.dumps(list(found.events))
         with services.database.transaction(durable=True):
-            for review, _ in self._reviews():
-                services.database.write("DELETE FROM reviews WHERE id = ?", review)
-            sql = "UPDATE inbox SET handled = ?, why = 'It was forgotten.' WHERE handled IS NULL AND id IN"
-            services.database.write(f"{sql} (SELECT value FROM json_each(?))", services.clock(), ids)
+            self._erase_records()
+            sql = "UPDATE inbox SET handled = ?, why = ? WHERE handled IS NULL AND id IN"
+            services.database.write(f"{sql} (SELECT value FROM json_each(?))", services.clock(), GONE, ids)
             for table in ("provider_state", "practice", "moments"):  # caches, which may hold it in any form
                 services.database.write(f"DELETE FROM {table} WHERE creature = ?", name)
             services.conversations.clear(name)
@@ -81,6 +86,23 @@ class Forgetting:
         services.database.flush()
         await services.recall.forget(name, list(found.events))
         return found
+
+    def _erase_records(self) -> None:
+        """What the store holds beside the journal."""
+        database, name = self._services.database, self._creature
+        for review in self._reviews():
+            if review.kind == "mind":  # its proposal could never be decided without it
+                database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
+            else:
+                database.write("DELETE FROM reviews WHERE id = ?", review.id)
+        for table, owner, value, change in (
+            ("inbox", "creature", "why", "why = ?"),
+            ("creatures", "name", "detail", "detail = ?"),
+            ("requests", "creature", "json_extract(record, '$.wish')", "record = json_set(record, '$.wish', ?)"),
+        ):
+            for row, text in database.all(f"SELECT rowid, {value} FROM {table} WHERE {owner} = ?", name):
+                if text and self._holds_phrase(text):
+                    database.write(f"UPDATE {table} SET {change} WHERE rowid = ?", GONE, row)
 
     async def _search_journal(self) -> None:
         cursor = 0
@@ -96,33 +118,37 @@ class Forgetting:
             if each.id in self._given or self._holds_phrase(texts[each.id])
         }
 
-    def _reviews(self) -> list[tuple[int, str]]:
+    def _reviews(self) -> list[Review]:
         return [
-            (each.id, each.subject)
+            each
             for each in self._services.reviews.latest(self._creature, -1)
-            if self._holds_phrase(f"{each.subject} {each.why}") or self._events.keys() & each.data.get("events", ())
+            if self._holds_phrase(f"{each.subject} {each.why} {each.note}")
+            or self._events.keys() & each.data.get("events", ())
         ]
 
-    def _without(self, content: bytes) -> bytes:
+    def _without(self, content: bytes, spared: re.Pattern[bytes] | None = None) -> bytes:
         lines = content.splitlines(keepends=True)
-        return b"".join(line for line in lines if not self._concerns(line.decode(errors="replace")))
+        return b"".join(
+            line
+            for line in lines
+            if (spared and spared.fullmatch(line)) or not self._concerns(line.decode(errors="replace"))
+        )
 
     def _concerns(self, line: str) -> bool:
         text, cited = citations.split(line)
         return self._holds_phrase(text) or text in self._exact or not self._events.keys().isdisjoint(cited)
 
     def _holds_phrase(self, text: str) -> bool:
-        folded = _folded(text)
-        return any(phrase in folded for phrase in self._phrases)
+        """As it stands or inside JSON, which spells quotes, line ends and other scripts as escapes."""
+        forms = [_folded(form) for form in {text, ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)}]
+        return any(phrase in form for phrase in self._phrases for form in forms)
 
 
 def _text(entry: Entry) -> str:
-    data = dict(entry.data)
-    if entry.kind == "tool_call":  # arguments may spell other scripts as escapes
-        data["arguments"] = json.dumps(json.loads(data["arguments"] or "{}", strict=False), ensure_ascii=False)
-    said = ("text", "arguments", "purpose", "value", "detail", "error", "author", "thread")
+    data = entry.data
+    said = ("text", "arguments", "purpose", "value", "detail", "error", "id", "author", "thread")
     return " ".join(str(data[name]) for name in said if data.get(name))
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
