@@ -51,6 +51,7 @@ def memories(run: Run, messages: list[Json], known: str) -> str:
     """Whatever bears on new messages and is not in the conversation already."""
     query = " ".join(message["text"] for message in messages)
     hits = run.recall(query, 12, wait_for_meaning=False, exclude=[message["id"] for message in messages])
+    hits = [hit for hit in hits if hit["kind"] not in ("tool_call", "model_call")]  # old steps invite repetition
     fresh = {citations.claim(hit["text"]): hit["line"] for hit in reversed(hits) if hit["relevant"]}
     lines = [line for text, line in reversed(fresh.items()) if text not in known and line not in known]
     lines = pages.within(lines, min(RECALL_TOKENS * BYTES_PER_TOKEN, share(run, 0.15)))
