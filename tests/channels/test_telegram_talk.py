@@ -172,7 +172,7 @@ def test_caps_rollbacks_and_failures_are_announced_once_across_restarts(paired, 
     paired.configure(budget={"wake": 5})
     model.script += [call("bash", command="echo 'Be brief.' >> ../mind/prompt.md"), "Made it brief."]
     review = api.ask("/update Be brief", "+Be brief.")
-    api.read("Proposal 1: waiting")
+    eventually(lambda: api.seen("Proposal 1: waiting"))
     api.press(review, "Approve")
     api.read("is approved")
 
