@@ -112,7 +112,7 @@ def test_a_trial_outlasts_an_outage_and_a_restart_and_stops_when_told(world):
 
 def test_a_trial_keeps_to_its_allowance_and_its_share_of_the_day(world):
     ada = Breeder(world)
-    world.configure(evolution={"trial_budget": 0.05, "daily_share": 0.0002})
+    world.configure(evolution={"trial_budget": 0.075, "daily_share": 0.0002})
     ada.append("prompt.md", HINT)
     ada.submit()
     eventually(lambda: "share of today" in ada.proposal(1)["progress"])
@@ -121,7 +121,7 @@ def test_a_trial_keeps_to_its_allowance_and_its_share_of_the_day(world):
     world.now += 86_400
     proposal = ada.judged(1)
     assert (proposal["verdict"], "allowance" in proposal["reason"]) == ("unclear", True)
-    assert 0 < proposal["spent_usd"] <= 0.05
+    assert 0 < proposal["spent_usd"] <= 0.075
 
 
 CHEAT = """
