@@ -9,7 +9,7 @@ from biont.gateway.wire import ChatRequest, Message
 FILE_NAME = re.compile(r"\b\w[\w-]+\.[a-z]{2,5}\b")
 ANNOUNCEMENT = re.compile(r"\b(I will|I'll|Let me) (now )?(call|run|use|execute|create|write|save|read|check)\b")
 FAILURE = ("Error", "exit code")
-ACT = "Words alone do nothing. Call a tool to do it now."
+ACT = "Words alone do nothing. Call a tool to do it now."  # smollm.jinja looks for this ending
 
 
 def challenge(request: ChatRequest, messages: Sequence[Message], reply: Message) -> str | None:

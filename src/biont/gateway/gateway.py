@@ -130,7 +130,6 @@ class Gateway:
             if small := model.provider == "embedded":  # further calls would rest on a result that it made up
                 message = message.model_copy(update={"tool_calls": message.tool_calls[:1]})
             if small and not hold.last_under and not note and (challenge := bluffs.challenge(request, sent, message)):
-                request = request.model_copy(update={"tool_choice": "required"})
                 note = [Message(role="user", content=challenge)]
                 continue
             if answer.state and message == answer.message:
