@@ -1,5 +1,6 @@
 """A creature's files: what is made at birth, what a sandbox sees of them, and their removal."""
 
+import compileall
 import hashlib
 import json
 import time
@@ -16,6 +17,7 @@ from biont.store.history import History
 WRITABLE = ("mind", "memory", "workspace", "home")
 READ_ONLY = ("PURPOSE.md", "BIRTH.json", "clipped")
 KEPT_CLIPPINGS = 50
+MAX_COMPILED = 500_000
 
 
 class Folders:
@@ -63,7 +65,11 @@ class Folders:
         if not folder.exists():
             draft = folder.with_suffix(".draft")
             remove_tree(draft)
-            write_tree(draft, self.lineage.read(commit))
+            mind = self.lineage.read(commit)
+            write_tree(draft, mind)
+            # A read-only mind cannot cache its own bytecode. Compiling runs none of it.
+            if sum(len(content) for name, content in mind.items() if name.endswith(".py")) <= MAX_COMPILED:
+                compileall.compile_dir(draft, quiet=2, ddir="/biont/mind")
             draft.rename(folder)
         return folder
 
