@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic_ai.models import Model as Client
+from pydantic_ai.settings import ModelSettings
 
-from biont.gateway.models import Model
+from biont.gateway.models import DEFAULT_EMBEDDED, Model
 
+# Favours SmolLM3's <tool_call> token. Without that, it often describes the call that it should make.
+READY_TO_CALL = ModelSettings(logit_bias={"128015": 2})
 NO_KEY = "unused"  # the SDKs insist on one, and would otherwise look for it in the environment
 
 
@@ -48,7 +51,8 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
         openai_chat_supports_multiple_system_messages=False,
         openai_supports_strict_tool_definition=False,
     )
-    return OpenAIChatModel(model.id, provider=provider, profile=compatible)
+    settings = READY_TO_CALL if model.name == DEFAULT_EMBEDDED else None
+    return OpenAIChatModel(model.id, provider=provider, profile=compatible, settings=settings)
 
 
 def _vertex(model: Model, env: Mapping[str, str]) -> Client[Any]:

@@ -36,6 +36,7 @@ def serve(path: Path, context: int, key: str) -> Any:
     params.sampling.temp = 0.0
     if b"smollm3" in header:
         params.chat_template = TEMPLATE.read_text()
+        params.antiprompt = ["</tool_call>"]  # left to go on, it can repeat calls until its output runs out
     return xllamacpp.Server(params)
 
 
