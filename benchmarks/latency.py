@@ -45,8 +45,8 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 @contextlib.contextmanager
-def running_host(model_url: str) -> Iterator[Client]:
-    with tempfile.TemporaryDirectory() as folder:
+def running_host(model_url: str, kept: Path | None = None) -> Iterator[Client]:
+    with contextlib.nullcontext(str(kept)) if kept else tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         (home / "config.toml").write_text(SETTINGS.format(url=model_url))
         for name in [name for name in os.environ if name.startswith(("BIONT_", "TOTAL_BUDGET"))]:

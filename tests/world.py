@@ -71,6 +71,7 @@ class World:
         self.home = Home(folder / name)
         self.home.create()
         self.now = NOON
+        self.port = 0
         self.env = plain_environment() | {"BIONT_HOME": str(self.home.root)}
         self.settings = {}
         self.host = self.process = self._thread = None
@@ -90,7 +91,7 @@ class World:
 
         async def run():
             try:
-                async with serve(Config(self.home, self.env), 0, lambda: self.now) as daemon:
+                async with serve(Config(self.home, self.env), self.port, lambda: self.now) as daemon:
                     self.host, self._loop = daemon.host, asyncio.get_running_loop()
                     ready.set()
                     await daemon.host.stopping.wait()

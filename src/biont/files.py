@@ -5,7 +5,7 @@ import os
 import stat
 import subprocess
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from biont.errors import BiontError
@@ -92,6 +92,20 @@ def put_inside(root: Path, name: str, content: bytes | None) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, last, src_dir_fd=folder, dst_dir_fd=folder)
+
+
+@contextlib.contextmanager
+def opened_inside(root: Path, name: str) -> Iterator[int]:
+    """A descriptor for a file or folder under `root`. A link on the way raises OSError; a pipe cannot block."""
+    if ".." in Path(name).parts or Path(name).is_absolute():
+        raise BiontError(f"{name[:200]!r} leads out of its folder.")
+    with contextlib.ExitStack() as opened:
+        descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        opened.callback(os.close, descriptor)
+        for step in Path(name).parts:
+            descriptor = os.open(step, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
+            opened.callback(os.close, descriptor)
+        yield descriptor
 
 
 def remove_tree(root: Path) -> None:

@@ -1,10 +1,12 @@
-"""Changing one setting in config.toml, keeping the owner's comments and layout."""
+"""Changing config.toml and .env, keeping the owner's comments and layout."""
 
 import fcntl
-from collections.abc import MutableMapping
+import io
+from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 import tomlkit
+from dotenv.parser import parse_stream
 from tomlkit.exceptions import TOMLKitError
 
 from biont.config.loading import parse_settings
@@ -42,6 +44,16 @@ def change_setting(home: Home, key: str, text: str | None) -> None:
             return _require_setting(parse_settings(saved, str(home.config)), key)
         parse_settings(document.as_string(), "Not changed")
         write_atomically(home.config.resolve(), document.as_string())
+
+
+def change_variables(home: Home, values: Mapping[str, str]) -> None:
+    """Set variables in the home's .env. No value may hold a quote, a backslash or a line break."""
+    with (home.root / "config.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        saved = parse_stream(io.StringIO(read_text(home.env) if home.env.exists() else ""))
+        kept = "".join(each.original.string for each in saved if (each.key or "").upper() not in values)
+        lines = [*filter(None, [kept.rstrip("\n")]), *(f"{name}='{value}'" for name, value in values.items())]
+        write_atomically(home.env.resolve(), "\n".join(lines) + "\n")
 
 
 def _as_spelled(table: MutableMapping[str, Any], name: str) -> str:

@@ -55,6 +55,12 @@ class Config:
         overridden = {".".join(key): name for name, key in _overriding_variables(self.env).items()}
         return {"settings": self.scrub(self.settings.model_dump()), "overridden": overridden}
 
+    def is_set_outside_home(self, name: str) -> bool:
+        """Whether a variable has a source that beats the home's .env."""
+        others = [path for path in self._env_files[1:] if path.resolve() != self.home.env.resolve()]
+        sources = (*map(_read_env_file, others), self._environ)
+        return any(key.upper() == name and value.strip() for source in sources for key, value in source.items())
+
     def child_environ(self) -> dict[str, str]:
         """For the host's own workers, never for a sandbox."""
         return self.env | self._environ

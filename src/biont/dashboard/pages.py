@@ -1,4 +1,4 @@
-"""Signing in, and a page that shows every creature's state."""
+"""Signing in, and the dashboard's shell and files. All that it shows comes from the routes under /api/."""
 
 from pathlib import Path
 
@@ -6,21 +6,34 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from jinja2 import Environment, FileSystemLoader
 
+import biont
 from biont.api.access import SIGN_IN_PATH, Access
-from biont.api.views import creature_detail
-from biont.host import Host
+from biont.errors import NotFound
 
+HERE = Path(__file__).parent
+STATIC = HERE / "static"
+TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+RULES = (
+    "default-src 'none'",
+    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
+    *(f"{rule} 'none'" for rule in ("base-uri", "form-action", "frame-ancestors")),
+    "require-trusted-types-for 'script'",
+    "trusted-types sanitised",
+)
 POLICY = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": "; ".join(RULES),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 MONTH = 30 * 86_400
 
 
-def page_routes(host: Host, access: Access) -> APIRouter:
+def page_routes(access: Access) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+    templates = Environment(loader=FileSystemLoader(HERE), autoescape=True)
+    files = {path.relative_to(STATIC).as_posix(): path for path in sorted(STATIC.rglob("*")) if path.suffix in TYPES}
 
     @router.get(SIGN_IN_PATH)
     async def sign_in(code: str = "") -> Response:
@@ -32,8 +45,14 @@ def page_routes(host: Host, access: Access) -> APIRouter:
         return response
 
     @router.get("/")
-    async def garden() -> Response:
-        creatures = [creature_detail(host, creature) for creature in host.services.creatures.all()]
-        return HTMLResponse(templates.get_template("garden.html").render(creatures=creatures), headers=POLICY)
+    async def shell() -> Response:
+        page = templates.get_template("shell.html").render(files=files, version=biont.__version__)
+        return HTMLResponse(page, headers=POLICY)
+
+    @router.get("/static/{name:path}")
+    async def static(name: str) -> Response:
+        if name not in files:
+            raise NotFound("There is no such file.")
+        return Response(files[name].read_bytes(), media_type=TYPES[files[name].suffix], headers=POLICY)
 
     return router

@@ -39,7 +39,8 @@ class Database:
             return self.connection.execute(sql, values).lastrowid or 0
 
     def flush(self) -> None:
-        """Empty the write-ahead log, which holds old copies of rows."""
+        """Merge the journal's word index and empty the write-ahead log, which both hold what has been erased."""
+        self.connection.execute("INSERT INTO event_words (event_words) VALUES ('optimize')")
         self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager

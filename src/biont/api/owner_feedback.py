@@ -1,0 +1,69 @@
+"""The owner's route for saying what an episode was worth."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from biont.api.creature_requests import EventId
+from biont.clock import iso
+from biont.errors import BiontError, NotFound
+from biont.host import Host
+from biont.store import events
+from biont.store.journal import Entry
+
+QUOTED = 300
+MEANINGS = {
+    "useful": "Your owner found this useful, and would like more of its kind",
+    "noise": "Your owner found this to be noise, and would like less of its kind",
+    "change course": "Your owner wants you to change course from this",
+}
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    run: EventId = Field(description="The wake or dream.")
+    rating: Literal["useful", "noise", "change course"]
+    note: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = ""
+
+
+def feedback_routes(host: Host) -> APIRouter:
+    router = APIRouter()
+    services = host.services
+
+    @router.post("/creatures/{name}/feedback", status_code=204)
+    async def give(name: str, feedback: Feedback) -> None:
+        """`change course` wakes it. The others wait for its next wake. Its next dream reads them all."""
+        name, urgent = services.creatures.get(name).name, feedback.rating == "change course"
+        if urgent and not feedback.note:
+            raise BiontError("Say in a note what it should do instead.")
+        lived = services.journal.select(
+            name, "id IN (SELECT id FROM events WHERE run = ? ORDER BY id DESC LIMIT 200) ORDER BY id", feedback.run
+        )
+        if not lived:
+            raise NotFound(f"{name} has had no run {feedback.run}.")
+        # The quotation goes under the host's name, or the creature's own words would pass for its owner's.
+        about = f"{MEANINGS[feedback.rating]}: {_gist(lived)}"
+        with services.database.transaction(durable=True):
+            services.database.write("REPLACE INTO feedback VALUES (?, ?, ?)", feedback.run, name, feedback.rating)
+            for sender, text in (("host", about), ("owner", feedback.note)):
+                if urgent:
+                    host.supervisor.deliver(name, sender, text)
+                elif text:  # in the journal, where dreams read, and not in the inbox, which would cost a wake
+                    services.journal.record(events.Message(sender, text), name)
+            if not urgent:
+                told = f"{about}\nThey said: {feedback.note}" if feedback.note else about
+                services.journal.record(events.News(told), name)
+
+    return router
+
+
+def _gist(lived: list[Entry]) -> str:
+    when = iso(lived[0].time)[:16].replace("T", " ")
+    for kind, verb in (("said", "said"), ("dream", "dreamt"), ("model_call", "thought"), ("tool_call", "called")):
+        for entry in reversed(lived):
+            words = " ".join(entry.data.get(field, "") for field in ("text", "tool", "arguments")).split()
+            if entry.kind == kind and words and entry.data.get("tool") != "sleep":
+                return f'your work at {when}, in which you {verb} "{" ".join(words)[:QUOTED]}"'
+    return f"your wake at {when}, in which you did nothing"

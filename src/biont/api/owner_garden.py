@@ -1,0 +1,81 @@
+"""The owner's routes for every creature at a glance, and for the genomes that one can be spawned from."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from biont.api.views import CreatureDetail, creature_detail
+from biont.clock import DAY, utc_day
+from biont.errors import BiontError
+from biont.gateway.prices import NANO
+from biont.host import Host
+from biont.life import genomes
+from biont.life.creatures import Creature
+from biont.life.folders import Folders
+
+RECENT_CALLS, SHOWN, DAYS = 200, 400, 14
+
+
+class Thought(BaseModel):
+    event: int
+    time: float
+    text: str
+
+
+class Plot(CreatureDetail):
+    last_thought: Thought | None
+    own_model: str | None = Field(description="Null if it follows the settings; and likewise the next.")
+    own_budget: float | None
+    dreams: bool = Field(description="Whether its mind can dream.")
+    daily_usd: list[float] = Field(description=f"The last {DAYS} days, today last.")
+
+
+class Garden(BaseModel):
+    now: float
+    creatures: list[Plot]
+
+
+def garden_routes(host: Host) -> APIRouter:
+    router = APIRouter()
+    services = host.services
+
+    def last_thought(name: str) -> Thought | None:
+        latest = "SELECT id FROM events WHERE creature = ?1 AND kind = '{}' ORDER BY id DESC LIMIT {}"
+        sql = f"""SELECT id AS event, time, substr(json_extract(data, '$.text'), 1, {SHOWN}) AS text FROM events
+                  WHERE id IN (SELECT * FROM ({latest.format("model_call", RECENT_CALLS)})
+                               UNION SELECT * FROM ({latest.format("said", 1)}))
+                      AND trim(text) != '' ORDER BY id DESC LIMIT 1"""
+        row = services.database.one(sql, name)
+        return Thought(**row) if row else None
+
+    def can_dream(creature: Creature) -> bool:
+        try:
+            return bool(Folders(services.home, creature.name).genome(creature.mind).entry_points.dream)
+        except (BiontError, OSError):  # one damaged creature must not hide the others
+            return False
+
+    @router.get("/garden")
+    async def garden() -> Garden:
+        now = services.clock()
+        days = [utc_day(max(0, now - back * DAY)) for back in reversed(range(DAYS))]
+        sql = "SELECT creature, day, sum(nano_usd) FROM ledger_days WHERE day >= ? GROUP BY 1, 2"
+        spent = {(name, day): money / NANO for name, day, money in services.database.all(sql, days[0])}
+        plots = [
+            Plot(
+                **vars(creature_detail(host, each)),
+                last_thought=last_thought(each.name),
+                own_model=each.model,
+                own_budget=each.daily_budget,
+                dreams=can_dream(each),
+                daily_usd=[spent.get((each.name, day), 0) for day in days],
+            )
+            for each in services.creatures.all()
+        ]
+        return Garden(now=now, creatures=plots)
+
+    @router.get("/genomes")
+    async def list_genomes() -> list[genomes.Genome]:
+        """The default comes first."""
+        found = [genomes.parse(path.read_bytes()) for path in genomes.BUNDLED.glob("*/genome.json")]
+        return sorted(found, key=lambda each: (each.name != genomes.DEFAULT, each.name))
+
+    return router

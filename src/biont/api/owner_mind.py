@@ -1,0 +1,92 @@
+"""The owner's routes for looking into a mind: its genome's tabs, its memory line by line, and its use of tools."""
+
+import asyncio
+import re
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from biont.api import tabs
+from biont.api.owner_memory import Number
+from biont.errors import Conflict, NotFound
+from biont.files import put_inside
+from biont.host import Host
+from biont.life.folders import Folders
+from biont.life.genomes import Tab
+from biont.memory.folder import MAX_FILE_BYTES
+from biont.sdk import citations
+from biont.store import events
+
+BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
+
+
+class Correction(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    path: str = Field(pattern=r"^memory/[^\x00-\x1f]+$", max_length=1000)
+    line: str = Field(pattern=r"\S", max_length=100_000, description="The whole line, with or without its bullet.")
+    text: str = Field(max_length=4000, description="What it should say. Empty removes the line.")
+
+
+class ToolUse(BaseModel):
+    tool: str
+    calls: int
+    failures: int
+    last: float
+
+
+def mind_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/creatures/{name}")
+    services, config = host.services, host.config
+
+    @router.get("/tabs")
+    async def list_tabs(name: str) -> list[Tab]:
+        """Those that the running mind's genome.json declares."""
+        creature = services.creatures.get(name)
+        return (await asyncio.to_thread(Folders(services.home, creature.name).genome, creature.mind)).tabs
+
+    @router.get("/tabs/{number}")
+    async def show_tab(name: str, number: Number) -> tabs.TabPage:
+        """Counting from 0."""
+        declared, root = await list_tabs(name), services.home.creature(services.creatures.get(name).name)
+        if number >= len(declared):
+            raise NotFound(f"{name} has no tab {number}.")
+        return await asyncio.to_thread(tabs.page_of, root, declared[number].path, config)
+
+    @router.patch("/memory", status_code=204)
+    async def correct(name: str, asked: Correction) -> None:
+        """Replace one line of memory with the owner's own words, and tell the creature."""
+        name = services.creatures.get(name).name
+        root, text = services.home.creature(name), " ".join(config.scrub(asked.text).split())
+        try:
+            content, cut = tabs.tail_of(root, asked.path, MAX_FILE_BYTES)
+        except OSError:
+            raise NotFound(f"{name} has no ordinary file {asked.path[:200]}.") from None
+        lines = content.split(b"\n")
+        seen = [config.scrub(each.decode("utf-8-sig", errors="replace")).strip() for each in lines]
+        bare, wanted = [BULLET.sub("", each) for each in seen], BULLET.sub("", asked.line.strip())
+        if cut or wanted not in bare:
+            raise Conflict("That file is too large to correct here." if cut else "That line has changed. Look again.")
+        at = bare.index(wanted)
+        with services.database.transaction(durable=True):
+            if text:
+                # The note is what the line cites, so the host finds it to be the owner's.
+                note = services.journal.record(events.Note(text, author="owner"), name)
+                lead = tabs.FACT.match(seen[at])
+                lines[at] = citations.cite((lead[0] if lead else "") + text, "owner", [note]).encode()
+                told = f"Your owner corrected a line of {asked.path}. It now says: {text}"
+            else:
+                del lines[at]
+                told = f"Your owner removed a line of {asked.path}."
+            services.journal.record(events.News(told), name)
+            put_inside(root, asked.path, b"\n".join(lines))
+
+    @router.get("/tool-use")
+    async def tool_use(name: str) -> list[ToolUse]:
+        """Counts since birth, the most used first."""
+        # A host's tool is counted both where a model asks for it and where it runs, which a shell can also cause.
+        sql = """SELECT tool, max(calls) AS calls, max(failures) AS failures, max(last) AS last FROM tool_use
+                 WHERE creature = ? GROUP BY tool ORDER BY 2 DESC, 1 LIMIT 500"""
+        return [ToolUse(**row) for row in services.database.all(sql, services.creatures.get(name).name)]
+
+    return router

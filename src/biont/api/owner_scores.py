@@ -1,0 +1,125 @@
+"""The owner's routes for what trials found. No creature's socket offers these, since they name held-out tasks."""
+
+import asyncio
+import functools
+import math
+import statistics
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from biont.errors import NotFound
+from biont.evolution.records import Proposal
+from biont.evolution.statistics import interval
+from biont.evolution.tasks import chores
+from biont.host import Host
+
+Unit = Literal["usd", "tokens"]
+LEVEL = 0.05
+Z = statistics.NormalDist().inv_cdf(1 - LEVEL)
+BY_TASK = """SELECT stage, task, side, avg(score) AS score, avg(cost) AS cost, avg(steps) AS steps FROM trial_runs
+             WHERE proposal = ? GROUP BY 1, 2, 3 ORDER BY stage DESC, min(rowid)"""
+
+
+class Estimate(BaseModel):
+    """A mean over tasks, with its 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Score(BaseModel):
+    number: int = Field(description="A proposal's, or 0 for the mind that it was born with.")
+    tasks: int
+    score: Estimate
+    cost: Estimate
+    unit: Unit
+
+
+class Scores(BaseModel):
+    birth_version: str
+    birth_commit: str
+    scores: list[Score]
+
+
+class Means(BaseModel):
+    score: float
+    cost: float
+    steps: float
+
+
+class TaskResult(BaseModel):
+    stage: Literal["first", "confirm"]
+    task: str = Field(description="Its id, or the start of its digest if it has since been changed or removed.")
+    instruction: str
+    unit: Unit
+    candidate: Means
+    incumbent: Means
+
+
+def score_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/creatures/{name}")
+    services, evolution = host.services, host.evolution
+
+    def unit_of(proposal: Proposal) -> Unit:
+        paid = services.database.one("SELECT 1 FROM ledger WHERE run = ? AND nano_usd > 0 LIMIT 1", proposal.account)
+        return "usd" if paid else "tokens"
+
+    @router.get("/scores")
+    async def scores(name: str) -> Scores:
+        """Each version in the first stage of its own trial; the first mind, in the latest trial against it."""
+        name = services.creatures.get(name).name
+        birth = (await asyncio.to_thread(evolution.lineage.find, name, "0"))[0]
+        found: dict[int, tuple[list[tuple[float, float]], Unit]] = {}
+        for proposal in evolution.proposals.of(name):
+            rows = [row for row in services.database.all(BY_TASK, proposal.id) if row["stage"] == "first"]
+            sides = {"candidate": proposal.number} | ({"incumbent": 0} if proposal.base == birth else {})
+            for side, number in sides.items() if rows else ():
+                found[number] = [(row["score"], row["cost"]) for row in rows if row["side"] == side], unit_of(proposal)
+        return Scores(
+            birth_version=await asyncio.to_thread(evolution.lineage.birth_version, name),
+            birth_commit=birth,
+            scores=await asyncio.to_thread(lambda: [_score(number, *found[number]) for number in sorted(found)]),
+        )
+
+    @router.get("/proposals/{number}/results")
+    async def results(name: str, number: int) -> list[TaskResult]:
+        """Each task of a proposal's trial, with both sides' runs of it averaged."""
+        name = services.creatures.get(name).name
+        proposal = next((each for each in evolution.proposals.of(name) if each.number == number), None)
+        if not proposal:
+            raise NotFound(f"{name} has no proposal {number}.")
+        rows, unit = services.database.all(BY_TASK, proposal.id), unit_of(proposal)
+        means = {(row["stage"], row["task"], row["side"]): Means(**row) for row in rows}
+        tasks = {task.digest: task for task in (*chores(), *host.tasks.own(name))} if rows else {}
+        return [
+            TaskResult(
+                stage=stage,
+                task=tasks[digest].id if digest in tasks else digest[:8],
+                instruction=tasks[digest].messages[0][:500] if digest in tasks else "",
+                unit=unit,
+                candidate=candidate,
+                incumbent=means[stage, digest, "incumbent"],
+            )
+            for (stage, digest, side), candidate in means.items()
+            if side == "candidate"
+        ]
+
+    return router
+
+
+def _score(number: int, tasks: list[tuple[float, float]], unit: Unit) -> Score:
+    costs = [cost for _, cost in tasks]
+    mean = statistics.fmean(costs)
+    spread = Z * statistics.stdev(costs) / math.sqrt(len(costs)) if len(costs) > 1 else mean
+    cost = Estimate(mean=mean, low=max(0, mean - spread), high=mean + spread)
+    return Score(number=number, tasks=len(tasks), score=_bounded(*sorted(s for s, _ in tasks)), cost=cost, unit=unit)
+
+
+@functools.lru_cache(maxsize=1024)
+def _bounded(*scores: float) -> Estimate:
+    """By the verdict's own test, which stays cautious when every task has the same score."""
+    low, high = interval([2 * each - 1 for each in scores], LEVEL)
+    return Estimate(mean=statistics.fmean(scores), low=(low + 1) / 2, high=(high + 1) / 2)

@@ -1,0 +1,80 @@
+"""The owner's routes for spending by day, and for the caps."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from biont.clock import DAY, utc_day
+from biont.config.editing import change_setting
+from biont.config.settings import Budget, Dollars
+from biont.errors import Conflict
+from biont.gateway.prices import NANO
+from biont.host import Host
+
+
+class Spent(BaseModel):
+    day: str
+    creature: str
+    model: str
+    activity: str
+    calls: int
+    usd: float
+    unconfirmed_usd: float
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+
+
+class Days(BaseModel):
+    days: list[str] = Field(description="Every UTC day of the span, today last.")
+    rows: list[Spent]
+
+
+class Caps(BaseModel):
+    """Those left out stay as they are. A null returns one to its default, which for `total` is no cap."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    daily: Dollars | None = None
+    wake: Dollars | None = None
+    total: Dollars | None = None
+    free_tokens: int | None = Field(None, ge=0, le=10**15)
+
+
+def spend_routes(host: Host) -> APIRouter:
+    router = APIRouter()
+    services = host.services
+
+    @router.get("/spend/days")
+    async def by_day(creature: str | None = None, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Days:
+        """Running sums, so the time that this takes does not grow with the number of calls."""
+        span = [utc_day(max(0, services.clock() - back * DAY)) for back in reversed(range(days))]
+        sql = f"""SELECT *, nano_usd * 1.0 / {NANO} AS usd, unconfirmed * 1.0 / {NANO} AS unconfirmed_usd
+                  FROM ledger_days WHERE day BETWEEN ? AND ? AND calls > 0 AND creature = coalesce(?, creature)"""
+        name = services.creatures.get(creature).name if creature else None
+        return Days(days=span, rows=[Spent(**row) for row in services.database.all(sql, span[0], span[-1], name)])
+
+    @router.patch("/caps")
+    async def change_caps(caps: Caps) -> Budget:
+        """They are written to config.toml, and are in force at once."""
+        changes = {f"budget.{name}": value for name, value in caps.model_dump(exclude_unset=True).items()}
+        require_changeable(host, changes)
+        for key, value in changes.items():
+            change_setting(host.config.home, key, None if value is None else repr(value))
+        host.supervisor.take_up_settings()
+        return host.config.settings.budget
+
+    return router
+
+
+def require_changeable(host: Host, keys: Iterable[str]) -> None:
+    """Refuse a change that would be saved and yet have no effect."""
+    host.supervisor.take_up_settings()
+    if problem := host.supervisor.settings_problem:
+        raise Conflict(f"{problem} Mend that first.")
+    overridden = host.config.report()["overridden"]
+    for key in keys:
+        if key in overridden:
+            raise Conflict(f"{key} is set by {overridden[key]}, in the environment or a .env file. Change it there.")

@@ -1,0 +1,99 @@
+"""A creature's files as pages to read. It writes them, so no link is followed and only so much is read."""
+
+import os
+import re
+import stat
+from itertools import groupby
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from biont.api.markup import rendered
+from biont.config import Config
+from biont.files import opened_inside
+from biont.sdk import citations
+
+MAX_BYTES, MAX_FILES = 64 << 10, 2000
+FACT = re.compile(r"[-*+] +(?:\[([^\]]{0,120})\](?!\())?\s*(?=\S)")
+FENCE = re.compile(r"\s*(```|~~~)")
+
+
+class Line(BaseModel):
+    path: str
+    line: str = Field(description="As it stands in the file.")
+    text: str = Field(description="Without its bullet, label and citation.")
+    label: str
+    events: list[int] = Field(description="What it cites. The origin that a file claims is not passed on.")
+
+
+class Block(BaseModel):
+    html: str
+    line: Line | None = Field(default=None, description="For a line of memory, which can be corrected or forgotten.")
+
+
+class TabPage(BaseModel):
+    blocks: list[Block] = []
+    cut: bool = Field(default=False, description=f"Only its last {MAX_BYTES >> 10} kB are here.")
+    problem: str | None = None
+
+
+def page_of(root: Path, path: str, config: Config) -> TabPage:
+    """A folder reads as its files, in the order of their names."""
+    page, room = TabPage(), MAX_BYTES
+    try:
+        for name in reversed(_files(root, path)):
+            content, page.cut = tail_of(root, name, room)
+            room -= len(content)
+            text = config.scrub(content.decode("utf-8-sig", errors="replace"))
+            page.blocks[:0] = _blocks(name, text.partition("\n")[2] or text if page.cut else text)
+            if page.cut:
+                break
+    except FileNotFoundError:
+        pass
+    except OSError:
+        page.problem = f"{path} is a link or a special file, or cannot be read. It is not shown."
+    return page
+
+
+def tail_of(root: Path, path: str, size: int) -> tuple[bytes, bool]:
+    """The end of an ordinary file, and whether there is more."""
+    with opened_inside(root, path) as descriptor:
+        facts = os.fstat(descriptor)
+        if not stat.S_ISREG(facts.st_mode):
+            raise OSError(f"{path} is not an ordinary file")
+        return os.pread(descriptor, size, max(0, facts.st_size - size)), facts.st_size > size
+
+
+def line_of(path: str, line: str) -> Line:
+    lead = FACT.match(line)
+    text, events = citations.split(line[lead.end() :] if lead else line.strip())
+    return Line(path=path, line=line, text=text, label=(lead and lead[1]) or "", events=events[:12])
+
+
+def _files(root: Path, path: str) -> list[str]:
+    with opened_inside(root, path) as descriptor:
+        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            return [path]
+        with os.scandir(descriptor) as entries:
+            listed = (entry for entry, _ in zip(entries, range(MAX_FILES), strict=False))
+            names = [each.name for each in listed if each.is_file(follow_symlinks=False)]
+    return [f"{path}/{name}" for name in sorted(names) if name.isprintable() and not name.startswith(".")]
+
+
+def _blocks(path: str, text: str) -> list[Block]:
+    if not path.lower().endswith((".md", ".markdown", ".txt")):
+        return [Block(html=rendered(f"~~~~~~{Path(path).suffix[1:]}\n{text}"))] if text.strip() else []
+    fenced = False
+
+    def is_fact(line: str) -> bool:
+        nonlocal fenced
+        fenced ^= bool(FENCE.match(line))
+        return path.startswith("memory/") and not fenced and bool(FACT.match(line))
+
+    blocks = []
+    for facts, lines in groupby(text.replace("\r\n", "\n").split("\n"), is_fact):
+        if facts:
+            blocks += [Block(html=rendered(each.text), line=each) for each in (line_of(path, line) for line in lines)]
+        elif prose := "\n".join(lines).strip("\n"):
+            blocks.append(Block(html=rendered(prose)))
+    return blocks

@@ -1,0 +1,65 @@
+// Numbers, times and states in words.
+
+let skew = 0;
+export const setClock = (hostNow) => (skew = hostNow - Date.now() / 1000);
+export const now = () => Date.now() / 1000 + skew;
+
+export function usd(amount) {
+  if (amount > 0 && amount < 0.0001) return "<$0.0001";
+  const digits = amount > 0 && amount < 0.01 ? 4 : 2;
+  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+}
+
+export const compact = (number) => number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+export const cost = (amount, unit) => (unit === "usd" ? usd(amount) : `${compact(amount)} tokens`);
+
+export function bytes(size) {
+  const step = size < 1e3 ? 0 : size < 1e6 ? 1 : size < 1e9 ? 2 : 3;
+  return `${+(size / 1000 ** step).toFixed(1)} ${["B", "kB", "MB", "GB"][step]}`;
+}
+
+const formatter = (options) => {
+  const format = new Intl.DateTimeFormat(undefined, options);
+  return (time) => format.format(time * 1000);
+};
+export const clock = formatter({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+export const day = formatter({ weekday: "long", day: "numeric", month: "long", year: "numeric" });
+export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
+const utcDay = formatter({ day: "numeric", month: "short", timeZone: "UTC" });
+export const shortDay = (isoDay) => utcDay(Date.parse(isoDay) / 1000);
+
+export function relative(time) {
+  const seconds = Math.abs(time - now());
+  if (seconds < 60) return time > now() + 5 ? "in a moment" : "just now";
+  const [size, unit] = seconds < 3570 ? [60, "minute"] : seconds < 84_600 ? [3600, "hour"] : [86_400, "day"];
+  const span = plural(Math.round(seconds / size), unit);
+  return time > now() ? `in ${span}` : `${span} ago`;
+}
+
+/** A creature's state as [word, tone]. */
+export function mood({ state, reason }) {
+  if (reason === "approval") return ["Needs you", "warn"];
+  if (state === "awake") return ["Awake", "good"];
+  if (state === "stuck" || state === "failed") return [capital(state), "bad"];
+  if (state === "stopped") return ["Stopped", "plain"];
+  const held = {
+    budget: "At its cap",
+    provider: "No answer",
+    model: "No model",
+    sandbox: "No sandbox",
+    crash: "Crashed",
+  };
+  if (reason in held) return [held[reason], "warn"];
+  return { dreaming: ["Dreaming", "dream"], due: ["Waking", "good"] }[reason] ?? ["Asleep", "calm"];
+}
+
+/** Text with the characters that could hide or reorder part of it spelled out. */
+export const exact = (text) =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
+    (each) => `‹U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
+  );

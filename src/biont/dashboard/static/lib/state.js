@@ -1,0 +1,32 @@
+// What every page shows some of: the creatures, the host and the waiting reviews.
+
+import { get } from "./api.js";
+import { setClock } from "./format.js";
+import { keepUp } from "./live.js";
+
+const LOOK_AGAIN = 15_000; // time passes, and settings files change, without an event
+const changes = new EventTarget();
+
+export const state = { ready: false, problem: null, creatures: [], host: {}, reviews: [] };
+export const creatureNamed = (name) => state.creatures.find((each) => each.name.toLowerCase() === name.toLowerCase());
+
+export function watch(draw, signal) {
+  changes.addEventListener("change", draw, { signal });
+  if (state.ready) draw();
+}
+
+export async function refresh() {
+  try {
+    const [garden, host, reviews] = await Promise.all([get("garden"), get("host"), get("reviews")]);
+    setClock(garden.now);
+    Object.assign(state, { ready: true, problem: null, creatures: garden.creatures, host, reviews });
+  } catch (error) {
+    state.problem = error.message;
+  }
+  changes.dispatchEvent(new Event("change"));
+}
+
+export function keepState() {
+  const run = keepUp(refresh);
+  setInterval(() => document.hidden || run(), LOOK_AGAIN);
+}

@@ -1,0 +1,240 @@
+"""The dashboard in real Chromium, against a real host."""
+
+import base64
+import json
+import time
+
+from playwright.sync_api import expect
+
+from biont.gateway.scripted import Reply, call
+from biont.store import events
+from tests.dreamer.player import Player, fact, finish
+from tests.evolution.breeder import HINT, Breeder
+from tests.world import Gate, eventually, processes_with, text_of
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+HOSTILE = (
+    "<script>alert(1)</script><img src=x onerror=alert(2)> [go](javascript:alert(3)) "
+    '<a href="javascript:alert(4)">on</a> ![seen](/api/host) <javascript:alert(5)>'
+)
+LIVE_MARKUP = "body :is(script, iframe, object, embed, [onerror], [style], [href^=javascript i]), main img"
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, name):
+    press(page.get_by_role("dialog").last, name)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_first_run_leads_from_a_model_to_a_creature_that_is_watched_and_spoken_to(cold_world, model, visit):
+    cold_world.configure(models=None, roles=None)
+    world, gate = cold_world.start(), Gate("The notes are **tidy**.")
+    model.script += [Reply("First, a look around.", [{"name": "bash", "arguments": {"command": "expr 6 + 36"}}]), gate]
+    page = visit()
+    page.get_by_label("vLLM").check()
+    page.get_by_label("Address").fill(model.url)
+    page.get_by_label("Model", exact=True).fill("tiny")
+    press(page, "Use this model")
+    press(page, "Spawn a creature")
+    page.get_by_label("Name", exact=True).fill("ada")
+    page.get_by_role("textbox", name="Purpose").fill("Keep the notes tidy.")
+    page.get_by_label("minimal").check()
+    page.get_by_label("Daily cap").fill("3")
+    confirm(page, "Spawn")
+
+    expect(page.locator(".thought")).to_have_text("First, a look around.")
+    page.locator(".step summary").click()
+    expect(page.locator(".step pre").last).to_contain_text("42")
+    expect(page.locator(".mood")).to_have_text("Awake")
+    gate.opened.set()
+    expect(page.locator(".story strong")).to_have_text("tidy")
+    expect(page.locator(".mood")).to_have_text("Asleep")
+    expect(page.locator(".step pre").last).to_be_visible()  # new events fold nothing up
+    assert [world.status()[key] for key in ("model", "genome", "daily_budget_usd")] == ["vllm:tiny", "minimal", 3]
+
+    model.script.append("I have both.")
+    files = [("list.txt", "text/plain", b"milk"), ("dot.png", "image/png", PIXEL)]
+    page.locator("[type=file]").set_input_files([{"name": n, "mimeType": t, "buffer": b} for n, t, b in files])
+    page.get_by_label("Message ada").fill("Here is my list.")
+    page.get_by_label("Message ada").press("Control+Enter")
+    expect(page.locator(".said").last).to_have_text("I have both.")
+    expect(page.locator(".bubble img")).to_have_js_property("naturalWidth", 1)
+    expect(page.get_by_label("Message ada")).to_have_value("")
+
+    press(page.locator(".episode").last, "Useful")
+    expect(page.get_by_role("button", name="Useful", pressed=True)).to_have_count(1)
+    press(page, "Make this a task")
+    page.get_by_label("Check").fill("test -f done.txt")
+    confirm(page, "Put it to review")
+    expect(page.locator(".review")).to_contain_text("test -f done.txt")
+
+    visit("c/ada/mind/files/attachments")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="list.txt").click()
+    assert download.value.path().read_bytes() == b"milk"
+
+
+def test_a_proposal_is_approved_and_rolled_back_and_caps_are_changed(world, visit):
+    ada = Breeder(world, tasks=["otter"])
+    ada.append("prompt.md", HINT)
+    assert ada.propose("Use capitals")["state"] == "waiting"
+    # A real trial takes dozens of sandboxes, so its runs are written here.
+    digests = [each["digest"] for each in world.get("creatures/ada/tasks")] + [f"gone{number}" for number in range(9)]
+    sides = (("candidate", 0, 1), ("candidate", 1, 1), ("incumbent", 0, 0), ("incumbent", 1, 0.5))
+    sql = "INSERT INTO trial_runs VALUES (1, '', 'first', ?, ?, ?, ?, 900, 2)"
+    write = world.host.services.database.write
+    world.inside(lambda: [write(sql, task, repeat, side, score) for task in digests for side, repeat, score in sides])
+    born, changed = (each["score"] for each in world.get("creatures/ada/scores")["scores"])
+    assert born["low"] < born["mean"] == 0.25 < born["high"] < changed["low"] < changed["mean"] == changed["high"] == 1
+
+    page = visit("reviews")
+    page.get_by_text("Results by task (10)").click()
+    expect(page.get_by_role("row", name="Put the word otter")).to_contain_text("won25% → 100%900 tokens")
+    expect(page.locator(".diff pre .added").last).to_contain_text(HINT)
+    press(page, "Approve")
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    assert ada.proposal(1)["running"]
+
+    visit("c/ada/evolution")
+    expect(page.locator(".point")).to_have_count(4)
+    press(page, "Roll back")
+    confirm(page, "Roll back")
+    expect(page.locator(".tree")).to_contain_text("rolled back")
+    assert HINT not in ada.running_prompt()
+
+    visit("spend")
+    expect(page.locator(".bar")).to_have_count(1)
+    for title, amount in (("A day of ada", "1.5"), ("All creatures, ever", "40")):
+        press(page, f"Change the cap: {title}")
+        page.get_by_role("spinbutton").fill(amount)
+        confirm(page, "Save")
+        expect(page.get_by_text(f"of ${float(amount):.2f}")).to_be_visible()
+    assert (world.status()["daily_budget_usd"], world.get("host")["total_budget_usd"]) == (1.5, 40)
+
+
+def test_stop_ends_a_running_command_and_panic_and_destroy_work(world, model, visit):
+    workspace = world.spawn() / "workspace"
+    commands = ["sleep 90.417; touch marker", "touch queued"]
+    model.script.append(Reply(calls=[{"name": "bash", "arguments": {"command": each}} for each in commands]))
+    page = visit()
+    world.send("Go.")
+    eventually(lambda: processes_with("sleep 90.417"))
+    expect(page.locator(".mood")).to_have_text("Awake")
+    press(page, "Stop")
+    pressed = time.monotonic()
+    eventually(lambda: not processes_with("sleep 90.417") and not world.sandboxes())
+    assert time.monotonic() - pressed < 2
+    expect(page.locator(".mood")).to_have_text("Stopped")
+    assert not list(workspace.iterdir())
+
+    press(page, "Panic")
+    expect(page.get_by_role("button", name="Start")).to_be_disabled()
+    assert world.get("host")["panic"]
+    press(page, "Lift panic")
+    press(page, "Settings")
+    press(page, "Destroy ada")
+    page.get_by_label("Type its name").fill("ada")
+    confirm(page, "Destroy")
+    expect(page.get_by_text("Nothing grows here yet")).to_be_visible()
+    assert (world.get("creatures"), world.get("host")["panic"]) == ([], False)
+
+
+def test_a_life_resumes_after_a_dropped_connection_and_can_be_paged_and_searched(world, visit):
+    def note(*numbers):
+        journal = world.host.services.journal
+        world.inside(lambda: [journal.record(events.Notice(f"Step n{number}."), "ada") for number in numbers])
+
+    world.spawn()
+    note(*range(150))
+    page = visit("c/ada")
+    steps = page.locator(".line p", has_text="Step")
+    expect(steps).to_have_count(100)
+    press(page, "Earlier")
+    expect(steps).to_have_count(150)
+
+    page.context.set_offline(True)
+    world.port = int(world.url.rpartition(":")[2])
+    world.restart()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    note(*range(150, 380))  # more than a page, and none of it on any stream
+    page.context.set_offline(False)
+    expect(steps).to_have_count(380)
+    note(380)
+    expect(steps).to_have_text([f"Step n{number}." for number in range(381)])
+    expect(page.get_by_text("Reconnecting")).to_have_count(0)
+
+    page.keyboard.press("/")
+    page.keyboard.type("n7")
+    expect(steps).to_have_text(["Step n7."])
+    page.get_by_role("link", name="In context").click()
+    expect(page.get_by_text("Step n8.")).to_be_in_viewport()
+
+
+def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, visit):
+    ada = Player(world, purpose=HOSTILE)
+    file = "<img src=x onerror=alert(6)>.html"
+    (ada.workspace / file).write_text(HOSTILE)
+    run = {"name": "bash", "arguments": {"command": f"echo '{HOSTILE}'; exit 1"}}
+    ada.tell(HOSTILE, Reply(HOSTILE, [run]), call("use_tool", name=HOSTILE, arguments={HOSTILE: HOSTILE}), HOSTILE)
+    ada.dream(finish(observations=[fact(f"Mind this: {HOSTILE}", "script")], reflection=HOSTILE))
+    (ada.memory / "identity.md").write_text(f"# {HOSTILE}\n\n- [{HOSTILE[:25]}] {HOSTILE}\n\n```python\n{HOSTILE}\n```")
+    world.tool("propose_purpose", purpose=HOSTILE + "!", why=HOSTILE)
+    world.tool("propose_amendment", principle="<img src=x>", text=HOSTILE, why=HOSTILE)
+    (ada.folder / "mind" / file).write_text(HOSTILE)
+    manifest = json.loads((ada.folder / "mind/genome.json").read_text())
+    manifest["tabs"][0]["title"] = HOSTILE[:25]
+    (ada.folder / "mind/genome.json").write_text(json.dumps(manifest))
+    world.configure(evolution={"advisers": ["scripted"]})
+    world.request("PATCH", "creatures/ada", {"evolve": "free"})
+    model.script.append(HOSTILE)
+    world.post("creatures/ada/proposals", message=f"{HOSTILE}\n\n{HOSTILE}")
+    world.rest()
+
+    def said_by_the_mind():
+        services = world.host.services
+        for event in (events.Said(HOSTILE, [], [file]), events.StateChange("failed", "crash", HOSTILE, None)):
+            services.journal.record(event, "ada")
+        services.journal.record(events.ModelCall("scripted", "work", 0, 0, error=HOSTILE), "ada")
+        for kind in ("action", "rule"):
+            services.reviews.ask("ada", kind, f"{HOSTILE}\u202e", HOSTILE, events=[services.journal.latest()])
+
+    world.inside(said_by_the_mind)
+    page = visit()
+    page.set_viewport_size({"width": 360, "height": 700})
+    mind = [f"c/ada/mind/{tab}" for tab in (0, 1, 3, 5, "tools", "files", "recall")]
+    for place in ("garden", "c/ada/life", *mind, "c/ada/evolution", "health", "reviews"):
+        visit(place)
+        if place.endswith("recall"):
+            page.get_by_role("searchbox").fill("script alert")
+            press(page, "Recall")
+        shown = page.locator(".panel" if place in mind else "main")
+        expect(shown).to_contain_text(file if place.endswith("files") else "<script>alert(1)</script>")
+        assert page.locator(LIVE_MARKUP).count() == 0, place
+        widths = page.locator("html, .page, .feed").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")
+        assert not any(widths), place
+    expect(page.locator(".review").last).to_contain_text("U+202E")
+
+
+def test_a_memory_is_corrected_and_another_forgotten(world, visit):
+    ada = Player(world)
+    (ada.memory / "observations.md").write_text("# Observations\n\n- The gate code is 4417.\n- The cat is Zanzibar.\n")
+    page = visit("c/ada/mind/3")
+    press(page.locator(".memory").last, "Forget")
+    expect(page.get_by_role("dialog")).to_contain_text("1 line of memory")
+    confirm(page, "Forget for good")
+    expect(page.locator(".memory")).to_have_count(1)
+
+    page.get_by_role("link", name="Recall").click()
+    page.get_by_role("searchbox").fill("gate code")
+    press(page, "Recall")
+    press(page, "Correct")
+    page.get_by_label("What it should say").fill("The gate code is 9021.")
+    confirm(page, "Correct")
+    expect(page.get_by_text("from owner")).to_be_visible()
+    prompt = text_of(ada.tell("Hello."))
+    assert [each in prompt for each in ("9021", "4417", "Zanzibar")] == [True, False, False]
