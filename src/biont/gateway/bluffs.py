@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from biont.gateway.wire import ChatRequest, Message
 
 FILE_NAME = re.compile(r"\b\w[\w-]+\.[a-z]{2,5}\b")
-ANNOUNCEMENT = re.compile(r"\b(I will|I'll|Let me) (now )?(call|run|use|execute|create|write|save|read|check)\b")
+ANNOUNCEMENT = re.compile(
+    r"\b(I will|I'll|I need to|Let me) (now )?(call|run|use|execute|create|write|save|read|check)\b"
+)
 FAILURE = ("Error", "exit code")
 ACT = "Words alone do nothing. Call a tool to do it now."  # smollm.jinja looks for this ending
 

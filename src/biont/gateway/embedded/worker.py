@@ -36,7 +36,8 @@ def serve(path: Path, context: int, key: str) -> Any:
     params.sampling.temp = 0.0
     if b"smollm3" in header:
         params.chat_template = TEMPLATE.read_text()
-        params.antiprompt = ["</tool_call>"]  # left to go on, it can repeat calls until its output runs out
+        # Left to go on, it can repeat calls, or announcements of them, until its output runs out.
+        params.antiprompt = ["</tool_call>", "\n\nI'll call", "\n\nI will call"]
     return xllamacpp.Server(params)
 
 

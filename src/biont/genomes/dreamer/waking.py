@@ -79,9 +79,9 @@ class Wake:
             if not unchanged or (run.cause in ("rounds", "rested") and not restarted):
                 compaction.carry_over(run, self.talk, summarise=not dreamt and bool(self.talk.messages))
             return [run.note]
-        state.rounds, state.task = 0, []
+        in_talk, state.rounds, state.task = unchanged and state.task, 0, []
         # News from the host, such as an approved rule, calls for a new system prompt.
-        if unchanged and run.cause == "message" and not run.note and run.input["slept_seconds"] < FOLLOW_UP_SECONDS:
+        if in_talk and run.cause == "message" and not run.note and run.input["slept_seconds"] < FOLLOW_UP_SECONDS:
             return []
         state.model = "main"
         self.talk.begin(prompt.static(run), prompt.personal(run))

@@ -15,6 +15,8 @@ def _path(run: Run, path: str) -> Path:
 @tool
 def read_file(run: Run, path: str, first_line: int = 1) -> str:
     """Read a text file."""
+    if not _path(run, path).exists():
+        raise ToolError(f"There is no {path}. The workspace holds:\n{list_files(run)[:500]}")
     start = max(first_line, 1) - 1
     with _path(run, path).open(encoding="utf-8-sig", errors="replace") as file:
         lines = list(itertools.islice(iter(lambda: file.readline(100_000), ""), start, start + MAX_LINES + 1))
