@@ -24,7 +24,7 @@ def test_file_tools_edit_exactly_and_keep_line_endings(ada):
         call("edit_file", path="a.txt", old="two", new="2"),
         call("edit_file", path="a.txt", old="one\ntwo", new="1\n2"),
         call("write_file", path="new/b.txt", content="é"),
-        call("read_file", path="new/b.txt"),
+        call("read_file", path="/workspace/new/b.txt"),
     )
     assert "occurs 2 times" in ada.results()[0]
     assert (ada.workspace / "a.txt").read_bytes() == b"1\r\n2\r\ntwo\r\n"

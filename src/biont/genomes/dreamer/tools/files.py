@@ -1,4 +1,4 @@
-"""Files. A path is relative to the workspace."""
+"""Files. A path is relative to the workspace, which models also like to call /workspace."""
 
 import itertools
 from pathlib import Path
@@ -9,7 +9,8 @@ MAX_LISTED, MAX_LINES = 200, 400
 
 
 def _path(run: Run, path: str) -> Path:
-    return run.workspace / Path(path).expanduser()
+    given = Path(path).expanduser()
+    return run.workspace / (given.relative_to("/workspace") if given.is_relative_to("/workspace") else given)
 
 
 @tool
