@@ -154,12 +154,12 @@ class World:
 
         return asyncio.run_coroutine_threadsafe(run(), self._loop).result(patience)
 
-    def request(self, method, path, body=None, **query):
+    def request(self, method, path, /, body=None, **query):
         response = self.api.request(method, path, json=body, params=query)
         assert response.is_success, response.text
         return response.json() if response.content else None
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         return self.request("GET", path, **query)
 
     def post(self, path, **body):
