@@ -197,6 +197,12 @@ def test_a_fact_that_cites_no_real_event_is_refused(ada):
     assert ada.read("observations.md") == ""
 
 
+def test_the_sound_part_of_a_dream_stands_even_if_the_model_mends_nothing(ada):
+    ada.tell("My cat is called Miso.")
+    outcome = ada.dream(finish(observations=[CAT, fact("The owner is tall.", 99_999)]), "Very well.")
+    assert (outcome["outcome"], ada.read("observations.md").count("\n- ")) == ("committed", 1)
+
+
 def test_every_tenth_dream_is_deep_sleep_which_prunes_merges_and_keeps_a_diary(ada):
     ada.world.cli("evolve", "ada", "off")
     ada.tell("I drink green tea. I drink black tea. Always be brief.", many(1))

@@ -70,7 +70,7 @@ class Dream:
         self.known_facts = {f"F{number}": fact for number, fact in enumerate(self._facts_in_view(), 1)}
         self.known_rules = {f"R{number}": item for number, item in enumerate(self.rules.page.items()[:30], 1)}
         self.summary = self.evaluation = ""
-        self.corrected = False
+        self.unmended: Json = {}
 
     def dream(self) -> Json:
         if self.run.input["failures"] >= GIVE_UP_AFTER:
@@ -106,9 +106,11 @@ class Dream:
                 if not insist:
                     raise
                 step = talk.step(toolbox)  # some models cannot be made to call a tool
-            if step.done and insist:
+            if step.done and self.unmended:  # what was sound in its first try still stands
+                self._keep(self.run, **self.unmended)
+            elif step.done and insist:
                 return
-            if step.done:
+            elif step.done:
                 insist = {"tool_choice": "required"}
                 talk.hear("Nothing is kept until you call finish_dream. Call it now.")
 
@@ -148,8 +150,8 @@ class Dream:
                 step()
             except (ToolError, HostError) as error:
                 refused.append(str(error))
-        if refused and not self.corrected:
-            self.corrected = True
+        if refused and not self.unmended:
+            self.unmended = kept
             raise ToolError(
                 "\n".join(["The rest is kept. Call finish_dream again, with these mended or left out:", *refused])
             )
