@@ -77,4 +77,6 @@ def test_a_dreamer_told_a_fact_answers_another_question_about_it_after_a_dream_a
     assert "Troms" in (ada / "memory/observations.md").read_text(), world.entries()
     world.restart()
     world.advance(86_400)
-    assert "Troms" in ask("To which town should I post a parcel for my sibling?"), world.entries()
+    answer = ask("Which town does my sibling call home?")
+    assert "Troms" in answer, world.entries()
+    assert "fail" not in answer.lower(), "it only named the town in passing"
