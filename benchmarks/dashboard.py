@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 from latency import running_host
 
 from biont.cli.client import Client
@@ -131,6 +132,8 @@ def measure(model_url: str, home: Home, samples: int) -> None:
         count = client.request("GET", "events", limit=1)[0]["id"]
         size, load = home.database.stat().st_size >> 20, os.getloadavg()[0]
         print(f"{count:,} events in {size} MB; the host started in {time.perf_counter() - started:.1f} s")
+        while psutil.Process(client.address["pid"]).cpu_percent(1) > 10:  # it is still loading its providers
+            pass
         print("| Page | First | Median | Slowest of the rest | Result |")
         for page, requests in pages(count).items():
             first, *rest = [timed(client, requests) for _ in range(samples + 1)]
