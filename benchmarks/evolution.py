@@ -40,7 +40,7 @@ class Bench:
         (self.home / "host.json").unlink(missing_ok=True)
         (self.home / "config.toml").write_text(
             f"roles.main = {json.dumps(self.model)}\nevolution.runs = 1\nevolution.task_rounds = 8\n"
-            "gateway.max_output_tokens = 512\n"
+            "gateway.max_output_tokens = 512\nembedded.threads = 1\n"
         )
         with (self.home / "host.log").open("a") as log:
             process = subprocess.Popen([*BIONT, "up", "--port", "0", "--no-browser"], stdout=log, stderr=log)

@@ -116,6 +116,7 @@ class Commands(Section):
 
 class Embedded(Section):
     context: int = Field(8192, ge=1024, description="The embedded model's window in tokens.")
+    threads: int | None = Field(None, ge=1, description="Cores that it may use. Unset: all of them.")
     idle_seconds: float = Field(600, gt=0, description="It leaves memory after this long without a call.")
 
 

@@ -18,7 +18,7 @@ PROGRESS_SECONDS = 10
 @dataclass(frozen=True)
 class Worker:
     process: asyncio.subprocess.Process
-    serves: tuple[str, int]
+    serves: tuple[str, int, int | None]
     url: str
     key: str
 
@@ -37,7 +37,8 @@ class Engine:
     async def serving(self, source: str) -> AsyncIterator[tuple[str, str]]:
         """Yield the base URL and the key of a server for `source`."""
         async with self._turn:
-            wanted = (source, self._config.settings.embedded.context)
+            settings = self._config.settings.embedded
+            wanted = (source, settings.context, settings.threads)
             if self._idle:
                 self._idle.cancel()
             worker = self._worker
@@ -66,10 +67,10 @@ class Engine:
         await self._unload()
         self._report("The embedded model is idle and has left memory.")
 
-    async def _start(self, source: str, context: int) -> Worker:
+    async def _start(self, source: str, context: int, threads: int | None) -> Worker:
         key = secrets.token_urlsafe()
         offline = self._config.settings.gateway.mode == "offline"
-        order = {"source": source, "context": context, "key": key, "offline": offline}
+        order = {"source": source, "context": context, "threads": threads, "key": key, "offline": offline}
         pipe = asyncio.subprocess.PIPE
         with tempfile.TemporaryFile() as log:
             argv = (sys.executable, "-P", "-m", "biont.gateway.embedded.worker")
@@ -82,7 +83,7 @@ class Engine:
                 async for line in process.stdout:
                     news = json.loads(line)
                     if "url" in news:
-                        return Worker(process, (source, context), news["url"], key)
+                        return Worker(process, (source, context, threads), news["url"], key)
                     if "error" in news:
                         raise ProviderFailure("account", news["error"])
                     self._report(news["progress"])

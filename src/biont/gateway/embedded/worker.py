@@ -13,7 +13,7 @@ TEMPLATE = Path(__file__).with_name("smollm.jinja")
 HEADER_BYTES = 1 << 16
 
 
-def serve(path: Path, context: int, key: str) -> Any:
+def serve(path: Path, context: int, threads: int | None, key: str) -> Any:
     # Threads that spin while they wait lose most of their speed as soon as anything else wants a core.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     import xllamacpp
@@ -29,6 +29,8 @@ def serve(path: Path, context: int, key: str) -> Any:
     params.ui = False
     params.verbosity = 1
     params.n_ctx = context
+    if threads:
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.n_batch = 128  # progress shows, and a cancelled call ends, between batches
     params.cache_ram_mib = 1024
     params.use_jinja = True
@@ -63,7 +65,7 @@ def main() -> None:
 
         path = prepare(order["source"], order["offline"], lambda text: report(progress=text))
         report(progress=f"Loading {order['source']} ({path.stat().st_size / 1e9:.1f} GB)")
-        server = serve(path, order["context"], order["key"])
+        server = serve(path, order["context"], order["threads"], order["key"])
     except ModuleNotFoundError as error:
         report(error=f"{error.name} is missing. In Biont's checkout, run: pip install '.[local]'")
     except (BiontError, OSError) as error:
