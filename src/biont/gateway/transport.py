@@ -29,7 +29,8 @@ warnings.filterwarnings("ignore", category=failures.UnsupportedSettingWarning)
 
 
 async def send(client: Client[Any], attempt: Attempt) -> Answer:
-    history, settings, parameters = _history(attempt), _settings(attempt), _parameters(attempt)
+    history, settings = _history(attempt), _settings(attempt)
+    parameters = _parameters(attempt, client.profile.get("supports_json_schema_output", False))
     try:
         async with asyncio.timeout(attempt.timeout):
             response = await model_request(
@@ -87,7 +88,7 @@ def _settings(attempt: Attempt) -> Any:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _parameters(attempt: Attempt) -> ModelRequestParameters:
+def _parameters(attempt: Attempt, takes_schemas: bool) -> ModelRequestParameters:
     system = [message.content for message in attempt.messages if message.role == "system"]
     tools = [tool.function for tool in attempt.request.tools]
     parameters = ModelRequestParameters(
@@ -101,7 +102,7 @@ def _parameters(attempt: Attempt) -> ModelRequestParameters:
     wanted = attempt.request.response_format
     if wanted and wanted.type != "text":
         schema = wanted.json_schema
-        parameters.output_mode = "native" if schema else "prompted"
+        parameters.output_mode = "native" if schema and takes_schemas else "prompted"
         parameters.output_object = OutputObjectDefinition(
             schema.definition if schema else {"type": "object"}, name=schema.name if schema else None
         )

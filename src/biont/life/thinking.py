@@ -51,6 +51,8 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
     while True:
         completion = await _ask_model(services, run, request)
         calls = completion.message.tool_calls
+        if _is_aside(request) and not calls:
+            return completion
         if not (refusal := await approval.refusal_of(services, run, calls)):
             break
         request = request.model_copy(update={"messages": [*request.messages, Message(role="user", content=refusal)]})
@@ -67,7 +69,7 @@ async def _ask_model(services: Services, run: Run, request: ChatRequest) -> Comp
     if run.ending:
         raise run.end(run.ending)
     note_results(services, run, reversed(request.messages))
-    if verdict := run.guard.verdict():
+    if not _is_aside(request) and (verdict := run.guard.verdict()):
         raise run.end(Ending("stuck", verdict))
     caller = caller_for(services, run)
     if run.last_call and (run.last_call_was_for_owner or not caller.may_use_held_back):
@@ -98,6 +100,11 @@ async def _ask_model(services: Services, run: Run, request: ChatRequest) -> Comp
     run.last_call_was_for_owner = caller.may_use_held_back
     run.thought = True
     return completion
+
+
+def _is_aside(request: ChatRequest) -> bool:
+    """A summary or a judgement that a tool asks for. It is no round of the loop, whose calls still await results."""
+    return not request.tools and not any(message.tool_calls for message in request.messages)
 
 
 def _with_charter(request: ChatRequest, charter: str) -> ChatRequest:

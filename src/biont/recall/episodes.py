@@ -12,7 +12,10 @@ from biont.store.database import Database
 
 PAGE = 250
 TOOL_CHARACTERS = 20_000  # all that the journal holds, or origins could not be traced to its end
-ECHOING_TOOLS = ("recall", "remember", "chat_history", "knowledge_read", "knowledge_list", "find_tools")
+ECHOING_TOOLS = (
+    "recall", "remember", "chat_history", "knowledge_read", "knowledge_list", "find_tools", "list_goals",
+    "deep_reflect", "weigh_axioms", "associate", "list_hypotheses", "trajectory",
+)  # fmt: skip
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
 NEXT_EVENTS = f"""
     SELECT events.id, time, events.creature, run, kind, data FROM events LEFT JOIN runs ON runs.id = run

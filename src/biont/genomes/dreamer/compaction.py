@@ -2,6 +2,7 @@
 
 import json
 
+import asking
 import pages
 import prompt
 from work import work_of
@@ -37,8 +38,7 @@ def is_full(run: Run, talk: Conversation, tools: list[Json]) -> bool:
 
 def summary(run: Run, record: str) -> str:
     try:
-        asked = [{"role": "system", "content": ASK}, {"role": "user", "content": record}]
-        return pages.clip(run.chat(asked, model="light", max_tokens=600)["content"] or "", prompt.share(run, 0.12))
+        return pages.clip(asking.words(run, "light", ASK, record), prompt.share(run, 0.12))
     except HostError:
         return ""
 
