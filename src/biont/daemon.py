@@ -25,6 +25,7 @@ from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
 from biont.api.owner_tasks import task_routes
 from biont.api.owner_views import view_routes
+from biont.api.owner_will import will_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.clock import Clock, system_clock
 from biont.config import Config
@@ -105,6 +106,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
     app.include_router(channel_routes(host))
     app.include_router(host_routes(host, access))
     app.include_router(view_routes(host))
+    app.include_router(will_routes(host))
     app.include_router(page_routes(access))
     return uvicorn.Config(
         access.guard(limit_body(app)),

@@ -14,13 +14,17 @@ from uvicorn.server import ServerState
 
 from biont.api.creature_memory import memory_routes
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
+from biont.api.creature_will import will_routes
 from biont.api.plumbing import error_response, handle_errors, limit_body
 from biont.gateway.gateway import Completion
 from biont.gateway.roles import allowed_names
 from biont.gateway.wire import ChatRequest, Json, Message
+from biont.life import background
 from biont.life.habitat import Habitat
 from biont.life.host_tools import MAX_SAID
 from biont.life.runs import Run
+from biont.life.services import Services
+from biont.life.subtask_runs import CALLED_OFF
 from biont.life.thinking import budget_report, note_results, think
 
 MAX_AT_ONCE = 32
@@ -69,6 +73,7 @@ def _routes(habitat: Habitat) -> FastAPI:
     app = FastAPI(openapi_url=None)
     handle_errors(app, habitat.config)
     app.include_router(memory_routes(habitat))
+    app.include_router(will_routes(habitat.services))
     app.state.config = habitat.config
     services = habitat.services
 
@@ -86,31 +91,29 @@ def _routes(habitat: Habitat) -> FastAPI:
     @app.get("/v1/conversation")
     async def conversation(request: Request) -> Response:
         run = run_of(request)
-        run.require_wake("read the stored conversation")
-        return Response(services.conversations.as_json(run.creature), media_type="application/json")
+        run.require_conversation("read the stored conversation")
+        return Response(services.conversations.as_json(run.creature, run.subtask), media_type="application/json")
 
     @app.post("/v1/conversation")
     async def add(request: Request) -> Json:
         run, addition = run_of(request), await body(Addition, request)
-        run.require_wake("add to the stored conversation")
+        run.require_conversation("add to the stored conversation")
         run.charge(len(await request.body()))
         run.show_life()
         messages = [parsed(Message, message) for message in addition.messages]
         with services.database.transaction():
-            if addition.fresh:
-                services.conversations.clear(run.creature)
-            services.conversations.append(run.creature, addition.messages)
-            services.inbox.place(run.creature, addition.placed)
             note_results(services, run, messages)
-            if addition.reply.strip():
-                services.inbox.answer(run.creature, run.id, addition.reply[:MAX_SAID])
+            if run.subtask:
+                _add_to_subtask(services, run, run.subtask, addition)
+            else:
+                _add_to_wake(services, run, addition)
         return {"sleeping": run.sleep is not None}
 
     @app.get("/v1/inbox")
     async def inbox(request: Request) -> list[Json]:
         run = run_of(request)
-        run.require_wake("read the inbox")
-        return services.inbox.read(run.creature, run.id)
+        run.require_conversation("read the inbox")
+        return services.subtasks.inbox(run.subtask) if run.subtask else services.inbox.read(run.creature, run.id)
 
     @app.get("/v1/time")
     async def time() -> Json:
@@ -134,6 +137,7 @@ def _routes(habitat: Habitat) -> FastAPI:
     async def use(name: str, request: Request) -> Json:
         run, arguments = run_of(request), (await body(RootModel[Json], request)).root
         run.charge(len(await request.body()) + EVENT_BYTES)
+        background.check_tool(run, name)
         with run.waiting_for_host():
             return {
                 "text": await habitat.catalogue.use_host_tool(run, name, arguments),
@@ -141,6 +145,26 @@ def _routes(habitat: Habitat) -> FastAPI:
             }
 
     return app
+
+
+def _add_to_wake(services: Services, run: Run, addition: Addition) -> None:
+    if addition.fresh:
+        services.conversations.clear(run.creature)
+    services.conversations.append(run.creature, addition.messages)
+    services.inbox.place(run.creature, addition.placed)
+    if addition.reply.strip():
+        services.inbox.answer(run.creature, run.id, addition.reply[:MAX_SAID])
+
+
+def _add_to_subtask(services: Services, run: Run, subtask: int, addition: Addition) -> None:
+    if services.subtasks.get(subtask).state != "open":
+        raise run.end(CALLED_OFF)
+    if addition.fresh:
+        services.conversations.clear_subtask(run.creature, subtask)
+    services.conversations.append(run.creature, addition.messages, subtask)
+    services.subtasks.place(subtask, addition.placed, only=addition.fresh)
+    if addition.reply.strip():
+        services.subtasks.change(subtask, result=addition.reply[:MAX_SAID])
 
 
 def _chat_response(completion: Completion, asked: ChatRequest, now: float) -> Response:

@@ -11,9 +11,8 @@ from biont.life import memory_tools
 from biont.life.habitat import Habitat
 from biont.life.reviews import Review
 from biont.memory.origins import without_echoes
+from biont.recall.episodes import LIVED
 from biont.store.journal import NEWEST
-
-NOT_DREAMT = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND entry IN ('dream', 'evolution'))"
 
 
 class Page(BaseModel):
@@ -46,9 +45,9 @@ def memory_routes(habitat: Habitat) -> APIRouter:
 
     @router.post("/journal")
     async def journal(request: Request) -> list[Json]:
-        """What the creature lived through, oldest first: nothing of dreams, and `echo` on calls that read memory."""
+        """What the creature lived through, oldest first, with `echo` on calls that read memory."""
         run, page = run_of(request), await body(Page, request)
-        condition = f"kind IN (SELECT value FROM json_each(?)) AND id > ? AND id <= ? AND {NOT_DREAMT}"
+        condition = f"kind IN (SELECT value FROM json_each(?)) AND id > ? AND id <= ? AND {LIVED}"
         order = f"ORDER BY id {'DESC' if page.latest else 'ASC'} LIMIT {page.limit:d}"
         found = services.journal.select(
             run.creature, f"{condition} {order}", json.dumps(page.kinds), page.after, page.until

@@ -21,6 +21,7 @@ class CreatureView(BaseModel):
     since: float
     wake_at: float | None
     dream_at: float | None
+    background_at: float | None
     genome: str
     model: str | None
     manual: bool
@@ -41,6 +42,7 @@ class CreatureDetail(CreatureView):
     evolving: bool
     probation: int
     locked: bool
+    background: bool
 
 
 class MessageView(BaseModel):
@@ -58,6 +60,7 @@ def creature_view(host: Host, creature: Creature) -> CreatureView:
         "sandbox": host.runner.sandbox.name,
         "spent_today_usd": host.services.gateway.ledger.today(creature.name)[0] / NANO,
         "daily_budget_usd": budget,
+        "background_at": creature.background_at if creature.may_think else None,
     }
     if creature.state == "asleep" and host.supervisor.panicking:
         values |= {"state": "stopped", "reason": "panic", "detail": PANIC, "wake_at": None}
@@ -67,6 +70,8 @@ def creature_view(host: Host, creature: Creature) -> CreatureView:
         values |= {"reason": "dreaming", "detail": "It is dreaming."}
     elif creature.state == "asleep" and creature.wake_at and creature.wake_at <= host.services.clock():
         values |= {"reason": "due", "detail": "It is about to wake."}
+    elif creature.may_think and creature.background_at and creature.background_at <= host.services.clock():
+        values |= {"reason": "thinking", "detail": "It is thinking in the background."}
     return CreatureView.model_validate(values)
 
 
@@ -88,6 +93,7 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         evolving=creature.evolving,
         probation=creature.probation,
         locked=creature.locked,
+        background=creature.background,
         waiting_reviews=len(host.services.reviews.waiting(creature.name)),
     )
 

@@ -55,6 +55,13 @@ class Transcript:
             case "dream":
                 told = f"{data['number']} {data['outcome']}. {self._brief(data['text'])}"
                 return [("dream", told, "red" if data["outcome"] == "failed" else "blue")]
+            case "decision":
+                return [("will", f"{data['choice']}: {data['text']}", "blue")]
+            case "background":
+                told = f"{data['outcome']}. {self._brief(data['text'])}"
+                return [("thought", told, "red" if data["outcome"] == "failed" else "blue")]
+            case "subtask":
+                return [("subtask", f"{data['subtask']} {data['state']}: {self._brief(data['text'])}", "blue")]
             case "review":
                 hint = f" (biont review show {data['review']})" * (data["state"] == "waiting")
                 return [("review", f"{data['about']} {data['state']}{hint}: {self._brief(data['text'])}", "magenta")]

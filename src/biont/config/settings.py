@@ -87,6 +87,7 @@ class Budget(Section):
     total: Dollars | None = Field(None, description="USD for all creatures, ever. Also `TOTAL_BUDGET`.")
     free_tokens: int = Field(5_000_000, ge=0, description="Tokens per creature per day on free models.")
     held_back: float = Field(0.05, ge=0, le=0.5, description="The share of a day kept for dreams and your messages.")
+    background: float = Field(0.1, ge=0, le=1, description="The share of a day that background thought may use.")
 
 
 class Life(Section):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from biont.config import Config
 from biont.gateway.errors import OverBudget
-from biont.gateway.ledger import Caller, Ledger
+from biont.gateway.ledger import BACKGROUND, Caller, Ledger
 from biont.gateway.prices import NANO, Rates, Usage, dollars
 from biont.gateway.window import BYTES_PER_TOKEN
 
@@ -66,13 +66,15 @@ class Budget:
         money, tokens = self._ledger.today(caller.creature)
         if free:
             message = f"The daily cap of {caps.free_tokens:,} free tokens is reached (budget.free_tokens)."
-            return [Room("day", int(caps.free_tokens * share) - tokens, message)]
+            day = Room("day", int(caps.free_tokens * share) - tokens, message)
+            return [self._within_share(caller, day, caps.free_tokens, free)]
         daily = round(self.daily_cap(caller) * NANO)
         in_run = round((caps.wake if caller.run_budget is None else caller.run_budget) * NANO)
         each = "a wake" if caller.run_budget is None else f"for this {caller.activity}"
         short = "leaves too little for another call"
+        day = Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}.")
         rooms = [
-            Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}."),
+            self._within_share(caller, day, daily, free),
             Room("wake", in_run - self._ledger.in_run(caller.account), f"The cap of {dollars(in_run)} {each} {short}."),
         ]
         if caps.total is not None:
@@ -80,6 +82,16 @@ class Budget:
             message = f"The total budget of {dollars(total)} {short} (TOTAL_BUDGET, or budget.total)."
             rooms.insert(0, Room("total", total - self._ledger.total(), message))
         return rooms
+
+    def _within_share(self, caller: Caller, day: Room, cap: int, free: bool) -> Room:
+        if caller.activity != BACKGROUND:
+            return day
+        share = self._config.settings.budget.background
+        money, tokens = self._ledger.today_on(caller.creature, [BACKGROUND])
+        message = f"Background thought has too little left of its {share:.0%} of the day (budget.background)."
+        return min(
+            day, Room("day", int(cap * share) - (tokens if free else money), message), key=lambda each: each.left
+        )
 
     @asynccontextmanager
     async def hold(self, caller: Caller, model: str, rates: Rates, prompt: int, wanted: int) -> AsyncIterator[Hold]:

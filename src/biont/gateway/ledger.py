@@ -8,6 +8,7 @@ from biont.clock import Clock, utc_day
 from biont.gateway.prices import NANO, Usage
 from biont.store.database import Database
 
+BACKGROUND = "background"
 DIMENSIONS = ("creature", "model", "day", "activity")
 
 
@@ -24,7 +25,7 @@ class Caller:
     run_budget: float | None = None
     may_use_held_back: bool = False
     sponsor: int | None = None
-    """For a run in a throwaway home: the real run that pays."""
+    """The run that pays in its place: a subtask's parent, or the real run behind a throwaway home."""
 
     @property
     def account(self) -> int | None:

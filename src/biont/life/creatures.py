@@ -12,7 +12,7 @@ from biont.store.journal import Journal
 
 State = Literal["awake", "asleep", "stopped", "stuck", "failed"]
 Evolve = Literal["auto", "ask", "free"]
-SWITCHES = ("manual", "unfinished", "evolving", "locked")
+SWITCHES = ("manual", "unfinished", "evolving", "locked", "background")
 BLOCKED = ("budget", "provider", "model", "sandbox")
 """Reasons for a sleep that the creature did not choose, and that a change of settings may end."""
 
@@ -49,6 +49,15 @@ class Creature:
     stable: str | None = None
     probation: int = 0
     locked: bool = False
+    background: bool = True
+    background_at: float | None = None
+    background_failures: int = 0
+
+    @property
+    def may_think(self) -> bool:
+        """In the background: it is allowed to, and no real work is waiting."""
+        resting = self.state == "asleep" and self.reason not in BLOCKED and not self.unfinished
+        return resting and self.background and not self.manual
 
 
 class Creatures:
@@ -76,6 +85,10 @@ class Creatures:
 
     def due_to_dream(self) -> list[Creature]:
         return self._select("dream_at <= ? AND state IN ('asleep', 'stuck') ORDER BY dream_at", self._clock())
+
+    def due_to_think(self) -> list[Creature]:
+        due = self._select("background_at <= ? ORDER BY background_at", self._clock())
+        return [creature for creature in due if creature.may_think]
 
     def next_due(self) -> float | None:
         due: float | None = self._database.value("SELECT min(wake_at) FROM creatures WHERE state = 'asleep'")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from biont.errors import BiontError, Conflict, NotFound
 from biont.files import Tree, read_tree, write_tree
 from biont.life.creatures import Creature
+from biont.life.folders import Folders
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run
 from biont.life.services import Services
@@ -54,6 +55,10 @@ class Dreams:
     def last(self, creature: str) -> Dream | None:
         return next(iter(self._select("undone = 0", creature, 1)), None)
 
+    def last_run(self, creature: str) -> int | None:
+        last = self.last(creature)
+        return last.run if last else None
+
     def begin(self, creature: Creature) -> Run:
         with self._services.database.transaction():
             run = self._runner.open(creature, "dream", creature.dream_cause, "dream")
@@ -71,7 +76,7 @@ class Dreams:
             before = await asyncio.to_thread(folder.read)
             async with scratch_folder(services.home.runs) as scratch, asyncio.timeout(seconds):
                 await asyncio.to_thread(write_tree, scratch / "memory", before)
-                mounts = [Mount(f"creature/{each}", folder.root.parent / each) for each in ("workspace", "mind")]
+                mounts = Folders(services.home, name).read_only("workspace", "mind")
                 mounts.append(Mount("creature/memory", scratch / "memory", writable=True))
                 ending = await self._runner.execute(run, creature, given, mounts)
                 if ending.kind != "done":

@@ -84,6 +84,10 @@ class Folders:
         own = [Mount(f"creature/{name}", self.root / name, name in WRITABLE) for name in (*WRITABLE, *READ_ONLY)]
         return [*own, Mount("biont/mind", self.checkout(commit))]
 
+    def read_only(self, *names: str) -> list[Mount]:
+        """To take the place of the usual, writable mounts."""
+        return [Mount(f"creature/{name}", self.root / name) for name in names]
+
     def keep_clipping(self, text: str) -> str:
         """Save a text that was too long for the model, and return its path as seen from the workspace."""
         path = self.root / "clipped" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"

@@ -3,7 +3,7 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -36,6 +36,8 @@ class Requires(Part):
 class EntryPoints(Part):
     wake: EntryPoint
     dream: EntryPoint | None = None
+    background: EntryPoint | None = None
+    subtask: EntryPoint | None = None
     describe: EntryPoint | None = None
     call: EntryPoint | None = None
     test: EntryPoint | None = None
@@ -44,6 +46,9 @@ class EntryPoints(Part):
 class Tab(Part):
     title: str = Field(min_length=1, max_length=40)
     path: str = Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")
+    page: Literal["mind", "will"] = "mind"
+    fields: list[str] = Field([], max_length=30)
+    """For JSON Lines: what is shown of each record, the first as its title."""
 
 
 class Genome(Part):

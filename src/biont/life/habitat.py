@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from biont.life import host_tools, memory_tools, source_tools
+from biont.life import host_tools, memory_tools, source_tools, subtask_tools
 from biont.life.catalogue import Catalogue
 from biont.life.nursery import Nursery
 from biont.life.runner import Runner
@@ -23,3 +23,4 @@ class Habitat:
         self.supervisor = Supervisor(services, self.runner)
         self.nursery = Nursery(services, self.supervisor)
         self.catalogue = Catalogue(services, self.runner, self.supervisor, INWARD_TOOLS)
+        self.catalogue.offer(subtask_tools.tools(self.supervisor.nudge))

@@ -14,6 +14,7 @@ from biont.gateway.errors import Unusable
 from biont.gateway.models import resolve
 from biont.gateway.roles import NO_MODEL, main_names
 from biont.life import genomes
+from biont.life.background import can_think
 from biont.life.charter import MAX_CORE, principles_in
 from biont.life.creatures import Creature, Evolve
 from biont.life.folders import Folders
@@ -53,6 +54,7 @@ class Terms(BaseModel):
     evolve: Evolve = Field("auto", description="Which proposals are adopted without asking.")
     evolving: bool = Field(True, description="Whether it may propose changes to itself.")
     locked: bool = Field(False, description="The approval lock.")
+    background: bool = Field(True, description="Whether it may think in the background.")
 
 
 class Birth(Terms):
@@ -95,6 +97,7 @@ class Nursery:
                 evolve=birth.evolve,
                 evolving=birth.evolving,
                 locked=birth.locked,
+                background=birth.background,
             )
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
@@ -120,6 +123,8 @@ class Nursery:
                 services.charter.set_core(creature.name, changes.pop("core") or "")
             if changes.get("evolving"):
                 changes["setbacks"] = 0
+            if changes.get("background") and not creature.background and can_think(services, creature):
+                changes["background_at"] = services.clock()
             if changes:
                 services.creatures.update(name, **changes)
             if purpose:

@@ -17,7 +17,7 @@ from biont.life.creatures import Creature
 from biont.life.folders import Folders
 from biont.life.runs import GRACE_SECONDS, Ending, Run
 from biont.life.services import Services
-from biont.life.thinking import caller_for
+from biont.life.thinking import caller_for, standing_orders
 from biont.sandbox import Exit, Job, Limits, Mount, Sandbox, Unavailable
 from biont.sandbox.scratch import scratch_folder
 
@@ -131,7 +131,7 @@ class Runner:
             "manual": creature.manual,
             "context": self._window(run),
             "commands": settings.commands.model_dump(),
-            "charter_bytes": len(self._services.charter.text(creature.name).encode()),
+            "charter_bytes": len(standing_orders(self._services, creature.name).encode()),
             "bounds": settings.bounds,
             "hang_seconds": settings.life.hang_seconds,
             "dependencies": genome.dependencies,

@@ -46,6 +46,9 @@ class Run:
     activity: str
     mind: str = ""
     """The commit that it runs."""
+    subtask: int | None = None
+    account: int | None = None
+    """For a subtask: the run whose cap it shares."""
     newest_message: int = 0
     """The newest that was waiting when the run began."""
     newest_news: int = 0
@@ -96,6 +99,10 @@ class Run:
         self.written += size
         if self.written > MAX_WRITTEN:
             raise self.end(Ending("stuck", f"It had the host store more than {MAX_WRITTEN >> 20} MB in one run."))
+
+    def require_conversation(self, what: str) -> None:
+        if self.entry not in ("wake", "subtask"):
+            raise BiontError(f"Only a wake or a subtask can {what}.")
 
     def require_wake(self, what: str) -> None:
         if self.entry != "wake":

@@ -9,8 +9,10 @@ from biont.gateway.gateway import Gateway
 from biont.life.charter import Charter
 from biont.life.conversations import Conversations
 from biont.life.creatures import Creatures
+from biont.life.directives import Directives
 from biont.life.inbox import Inbox
 from biont.life.reviews import Reviews
+from biont.life.subtasks import Subtasks
 from biont.memory.origins import Origins
 from biont.memory.retention import Retention
 from biont.recall.service import Recall
@@ -47,3 +49,5 @@ class Services:
         self.creatures = Creatures(self.database, self.journal, clock)
         self.inbox = Inbox(self.database, self.journal, clock)
         self.conversations = Conversations(self.database, self.inbox)
+        self.subtasks = Subtasks(self.database, self.journal, self.conversations, clock)
+        self.directives = Directives(self.database, self.journal, clock)

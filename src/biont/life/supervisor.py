@@ -8,18 +8,22 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mappin
 from typing import Any, TypeVar
 
 from biont.errors import BiontError, Conflict
+from biont.life.background import YIELDED, Background
 from biont.life.creatures import BLOCKED, Creature
 from biont.life.dreams import Dreams
 from biont.life.folders import Folders
 from biont.life.runner import Runner
+from biont.life.running import Running, cancel, outcome
 from biont.life.runs import Ending, Run
 from biont.life.services import Services
+from biont.life.subtask_runs import SubtaskRuns
 from biont.life.wakes import Wakes
 from biont.store import events
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
+MAX_THINKING = 4  # background thoughts at once, so that they leave room and a local model to real work
 PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
 BY_OWNER = "Interrupted by its owner."
 FOR_UPKEEP = Ending("interrupted", "The host interrupted it to work on its files.")
@@ -29,9 +33,11 @@ class Supervisor:
     def __init__(self, services: Services, runner: Runner) -> None:
         self._services = services
         self._runner = runner
-        self._wakes = Wakes(services, runner)
         self.dreams = Dreams(services, runner)
-        self._running: dict[Run, asyncio.Task[Ending]] = {}
+        self._wakes = Wakes(services, runner, self.dreams)
+        self._running = Running(self._finish)
+        self._background = Background(services, runner, self.dreams)
+        self._subtasks = SubtaskRuns(services, runner, self._running)
         self._beside: dict[asyncio.Task[Any], str] = {}
         self.on_run_end: Callable[[Run, Ending], Ending] = lambda _, ending: ending
         """Sees each ending before it takes effect, and may put another in its place."""
@@ -58,23 +64,44 @@ class Supervisor:
                     await self._nudge.wait()
 
     def tick(self) -> None:
-        """Start every dream and wake that is due and has room. Only one at a time writes a creature's memory."""
-        awake = {run.creature for run in self._running if run.entry in ("wake", "dream")}
+        """Start every run that is due and has room. Only one at a time writes a creature's memory."""
+        awake = {run.creature for run in self._running if run.entry in ("wake", "dream", "background")}
         for creature in self._services.creatures.awake():
             if creature.name not in awake:
                 self._wakes.end_abandoned(creature)
         if self.panicking or self._closing:
             return
+        self._tend_subtasks()
+        self._make_way()
         busy = awake | self._held
         room = max(0, self._services.config.settings.life.max_awake - len(awake))
         for creature in [each for each in self._services.creatures.due_to_dream() if each.name not in busy][:room]:
             run = self.dreams.begin(creature)
-            self._launch(run, self.dreams.dream(run, creature))
+            self._running.launch(run, self.dreams.dream(run, creature))
             busy, room = busy | {creature.name}, room - 1
         due = self._services.creatures.due(room + len(busy))
         for creature in [each for each in due if each.name not in busy][:room]:
             run, given = self._wakes.begin(creature)
-            self._launch(run, self._runner.execute(run, creature, given))
+            self._running.launch(run, self._runner.execute(run, creature, given))
+            room -= 1
+        thinkers = [each for each in self._services.creatures.due_to_think() if each.name not in busy]
+        for creature in [each for each in thinkers if not self.is_running(each.name)][:room]:
+            if sum(run.entry == "background" for run in self._running) < MAX_THINKING:
+                run = self._background.begin(creature)
+                self._running.launch(run, self._background.think(run, creature))
+
+    def _tend_subtasks(self) -> None:
+        for subtask in self._subtasks.tend(self._held):
+            with self._services.database.transaction(durable=True), contextlib.suppress(Conflict):  # a full inbox
+                self.deliver(subtask.creature, "subtask", subtask.report())
+                self._services.subtasks.change(subtask.id, heard=True)
+
+    def _make_way(self) -> None:
+        now = self._services.clock()
+        for run in [run for run in self._running if run.entry == "background"]:
+            creature = self._services.creatures.get(run.creature)
+            if not creature.may_think or any(due and due <= now for due in (creature.wake_at, creature.dream_at)):
+                self._running.cut_short(run, YIELDED)
 
     def take_up_settings(self) -> None:
         try:
@@ -165,7 +192,8 @@ class Supervisor:
         """End the present work for good. The creature sleeps, and is not stopped."""
         services, name = self._services, self._services.creatures.get(name).name
         async with self.paused(name, Ending("interrupted", BY_OWNER)):
-            creature = services.creatures.get(name)
+            creature = services.creatures.update(name, background_at=None)
+            services.subtasks.cancel_all(name, BY_OWNER)
             if creature.state == "asleep" and (creature.unfinished or services.inbox.waiting(name)):
                 with services.database.transaction(durable=True):
                     services.inbox.close_all(name, BY_OWNER)
@@ -183,8 +211,10 @@ class Supervisor:
                     services.creatures.move(name, wake_at=alarm, **rest)
 
     async def stop(self, name: str) -> None:
-        async with self.held_still(self._services.creatures.get(name).name):
-            pass
+        creature = self._services.creatures.get(name)
+        async with self.held_still(creature.name):
+            if creature.state != "stopped":
+                self._overrule(creature.name, "Its owner stopped it.")
 
     @contextlib.asynccontextmanager
     async def held_still(self, name: str) -> AsyncIterator[None]:
@@ -214,6 +244,8 @@ class Supervisor:
                 self._services.database.write("REPLACE INTO switches VALUES ('panic')")
                 if not was_on:
                     self._services.journal.record(events.Notice(PANIC))
+                    for creature in self._services.creatures.all():
+                        self._overrule(creature.name, "Panic is on.")
         finally:  # everything stops even if the store cannot be written
             await self._end_runs(Ending("interrupted", "Interrupted by panic."))
 
@@ -233,9 +265,9 @@ class Supervisor:
         """Run an entry point other than the wake, beside it if need be, and return its result."""
         creature = self._allowed(name)
         run = self._runner.open(creature, entry, "owner", "tool")
-        task = self._launch(run, self._runner.execute(run, creature, given))
+        task = self._running.launch(run, self._runner.execute(run, creature, given))
         await asyncio.wait([task])
-        ending = _outcome(run, task)
+        ending = outcome(run, task)
         if ending.kind != "done":
             raise Conflict(self._services.config.scrub(ending.detail))
         return self._services.config.scrub(ending.result)
@@ -248,19 +280,22 @@ class Supervisor:
             raise Conflict(f"The host is busy with {creature.name}. Try again in a moment.")
         return creature
 
-    def _launch(self, run: Run, work: Coroutine[Any, Any, Ending]) -> asyncio.Task[Ending]:
-        task = self._running[run] = asyncio.create_task(work)
-        task.add_done_callback(lambda _: self._finish(run))
-        return task
+    def _overrule(self, name: str, why: str) -> None:
+        """For a mind that journals its decisions, the kill switch stands among them."""
+        if self._services.journal.select(name, "kind = 'decision' LIMIT 1"):
+            self._services.journal.record(events.Overruled("kill switch", why), name)
 
-    def _finish(self, run: Run) -> None:
-        ending = _outcome(run, self._running.pop(run))
+    def _finish(self, run: Run, ending: Ending) -> None:
+        ends = {
+            "wake": self._wakes.end,
+            "dream": self.dreams.end,
+            "background": self._background.end,
+            "subtask": self._subtasks.end,
+        }
         try:
             ending = self.on_run_end(run, ending)
-            if run.entry == "wake":
-                self._wakes.end(run, ending)
-            elif run.entry == "dream":
-                self.dreams.end(run, ending)
+            if run.entry in ends:
+                ends[run.entry](run, ending)
             else:
                 self._runner.close(run.id, ending)
         except Exception:  # the creature still shows as awake, so a later tick ends the wake
@@ -270,20 +305,8 @@ class Supervisor:
 
     async def _end_runs(self, ending: Ending, only: str | None = None) -> None:
         tasks = [task for task, name in self._beside.items() if only in (None, name)]
-        for run in [run for run in self._running if only in (None, run.creature)]:
-            run.ending = ending
-            tasks.append(self._running[run])
         for task in tasks:
-            if not task.cancelling():  # a second cancellation would cut its clean-up short
-                task.cancel()
+            cancel(task)
+        tasks += [self._running.cut_short(run, ending) for run in self._running if only in (None, run.creature)]
         if tasks:
             await asyncio.wait(tasks)
-
-
-def _outcome(run: Run, task: asyncio.Task[Ending]) -> Ending:
-    if task.cancelled():
-        return run.ending or Ending("interrupted")
-    if error := task.exception():  # the host's fault, so it does not count as the mind's crash
-        log.error("A run of %s failed in the host", run.creature, exc_info=error)
-        return Ending("sandbox", f"The host could not run it: {error}")
-    return task.result()

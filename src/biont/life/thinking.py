@@ -25,7 +25,13 @@ def caller_for(services: Services, run: Run) -> Caller:
     if sponsor := services.sponsor:
         return Caller(creature.name, run.id, sponsor.activity, *terms, run_budget=sponsor.limit, sponsor=sponsor.run)
     allowance = services.config.settings.dreams.budget if run.entry == "dream" else None
-    return Caller(creature.name, run.id, run.activity, *terms, run_budget=allowance, may_use_held_back=held_back)
+    return Caller(creature.name, run.id, run.activity, *terms, allowance, held_back, run.account)
+
+
+def standing_orders(services: Services, creature: str) -> str:
+    """What the host puts into every prompt."""
+    directive = services.directives.of(creature)
+    return "\n\n".join(filter(None, [services.charter.text(creature), directive.for_prompt() if directive else ""]))
 
 
 def budget_report(services: Services, run: Run) -> dict[str, object]:
@@ -81,7 +87,7 @@ async def _ask_model(services: Services, run: Run, request: ChatRequest) -> Comp
         raise run.end(Ending("rounds", f"It reached {run.rounds} rounds, and goes on in a fresh wake."))
     run.rounds += 1
     run.refusal = None
-    request = _with_charter(request, services.charter.text(run.creature))
+    request = _with_charter(request, standing_orders(services, run.creature))
     try:
         completion = await services.gateway.complete(
             caller, request, Folders(services.home, run.creature).keep_clipping

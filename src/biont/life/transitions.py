@@ -6,6 +6,7 @@ from typing import Any
 from biont.clock import DAY, next_midnight
 from biont.life.creatures import Creature
 from biont.life.runs import Ending, Run
+from biont.life.wishes import Wishes, after
 
 IDLE_SECONDS = 300
 FIRST_RETRY, LONGEST_RETRY = 60, 6 * 3600
@@ -31,7 +32,9 @@ class Transition:
     notice: str | None = None
 
 
-def after_wake(creature: Creature, run: Run, ending: Ending, now: float, max_crashes: int) -> Transition:
+def after_wake(
+    creature: Creature, run: Run, ending: Ending, wishes: Wishes, now: float, max_crashes: int
+) -> Transition:
     name, kind, detail = creature.name, ending.kind, ending.detail
     blocked = 0 if run.thought else creature.blocked
 
@@ -47,7 +50,7 @@ def after_wake(creature: Creature, run: Run, ending: Ending, now: float, max_cra
 
     match kind:
         case "done":
-            return Transition(moved("asleep", unfinished=False, **_rest(creature, run, now)))
+            return Transition(moved("asleep", unfinished=False, **_rest(creature, run, wishes, now)))
         case "rounds":
             return Transition(moved("asleep", "continuing", now, "rounds"))
         case "paused":
@@ -77,22 +80,24 @@ def after_wake(creature: Creature, run: Run, ending: Ending, now: float, max_cra
             return Transition(moved("failed", "crash", None, "crash"), notice)
 
 
-def _rest(creature: Creature, run: Run, now: float) -> dict[str, Any]:
+def _rest(creature: Creature, run: Run, wishes: Wishes, now: float) -> dict[str, Any]:
     if creature.manual:
         return _asleep("waiting", "It acts only when spoken to.", None, "message")
-    if run.sleep:
+    if run.sleep and (run.sleep.until or wishes.idle_in is None):
         until = run.sleep.until
         detail = "It chose to sleep for a while." if until else "It chose to sleep until woken."
         return _asleep("chosen", detail, until, "timer") | {"alarm": until, "idle_timer": None}
 
     timer = IDLE_SECONDS if run.acted or not creature.idle_timer else min(creature.idle_timer * 2, 2 * DAY)
-    alarm = creature.alarm if creature.alarm and creature.alarm > now else None  # a message does not cancel it
-    if alarm and (timer > DAY or alarm <= now + timer):
+    look = after(wishes.idle_in, now) if wishes.has("idle_in") else now + timer if timer <= DAY else None
+    # A message does not cancel the alarm, but choosing to sleep until woken does.
+    alarm = creature.alarm if creature.alarm and creature.alarm > now and not run.sleep else None
+    if alarm and (not look or alarm <= look):
         rest = _asleep("chosen", "It went back to the sleep that it had chosen.", alarm, "timer")
-    elif timer > DAY:
+    elif not look:
         rest = _asleep("settled", "It has nothing to do, and sleeps until woken.", None, "message")
     else:
-        rest = _asleep("idle", "It will look for work again.", now + timer, "idle")
+        rest = _asleep("idle", "It will look for work again.", look, "idle")
     return rest | {"alarm": alarm, "idle_timer": timer}
 
 

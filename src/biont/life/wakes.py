@@ -4,16 +4,15 @@ import dataclasses
 import json
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
-
-from biont.clock import DAY
 from biont.life.creatures import Creature
+from biont.life.dreams import Dreams
 from biont.life.folders import Folders
 from biont.life.loop_guard import LoopGuard
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run, Sleep
 from biont.life.services import Services
 from biont.life.transitions import NOTES, after_wake
+from biont.life.wishes import Wishes, after
 from biont.store import events
 
 NO_REPLY = "It read the message and went to sleep without replying."
@@ -21,17 +20,9 @@ MAX_NEWS = 10
 NAP_SECONDS = 60  # a loop does not begin afresh after so short a sleep
 
 
-class Wishes(BaseModel):
-    """What a wake may return."""
-
-    dream_in: float | None = Field(0, ge=0, le=DAY)
-    """Seconds until the dream, if the genome has one. None: this wake is not worth one."""
-    carry_on: bool = False
-    """The work is unfinished, and goes on in a fresh wake after the dream."""
-
-
 class Wakes:
-    def __init__(self, services: Services, runner: Runner) -> None:
+    def __init__(self, services: Services, runner: Runner, dreams: Dreams) -> None:
+        self._dreams = dreams
         self._services = services
         self._runner = runner
         self._guards: dict[str, LoopGuard] = {}
@@ -51,9 +42,8 @@ class Wakes:
         news = services.journal.select(creature.name, "kind = 'news' AND id > ? ORDER BY id", creature.news_heard)
         run.newest_news = news[-1].id if news else creature.news_heard
         note = "\n".join([*(entry.data["text"] for entry in news[-MAX_NEWS:]), NOTES[cause]]).strip()
-        sql = "SELECT max(run) FROM dreams WHERE creature = ? AND undone = 0"
-        last_dream = services.database.value(sql, creature.name)
-        return run, {"note": note, "resumed": creature.unfinished, "slept_seconds": slept, "last_dream": last_dream}
+        given = {"note": note, "resumed": creature.unfinished, "slept_seconds": slept}
+        return run, given | {"last_dream": self._dreams.last_run(creature.name)}
 
     def end(self, run: Run, ending: Ending) -> None:
         services, now = self._services, self._services.clock()
@@ -63,7 +53,7 @@ class Wakes:
         ending = dataclasses.replace(ending, detail=services.config.scrub(ending.detail))
         if ending.kind in ("crash", "interrupted") and run.sleep and len(unread) == len(waiting):
             ending = Ending("done")  # it had answered and chosen to sleep, so only its exit was lost
-        wishes = _wishes(ending.result)
+        wishes = Wishes.of(ending.result)
         if ending.kind == "done" and wishes.carry_on and run.thought:
             ending = Ending("paused", "It is resting in the middle of its work.")
         if ending.kind == "done" and unread and unread[0] <= run.newest_message:
@@ -73,7 +63,7 @@ class Wakes:
 
         if run.sleep and run.sleep.until and run.sleep.until - now < NAP_SECONDS:
             self._guards[creature.name] = run.guard
-        transition = after_wake(creature, run, ending, now, services.config.settings.life.max_crashes)
+        transition = after_wake(creature, run, ending, wishes, now, services.config.settings.life.max_crashes)
         with services.database.transaction():
             if ending.kind == "done":
                 services.inbox.close(creature.name, run.id, NO_REPLY)
@@ -83,7 +73,10 @@ class Wakes:
             self._runner.close(run.id, ending)
             if run.thought:
                 services.creatures.update(creature.name, news_heard=max(run.newest_news, creature.news_heard))
+            if run.thought or wishes.has("dream_in"):
                 self._plan_dream(creature, ending, wishes)
+            if wishes.has("background_in"):
+                services.creatures.update(creature.name, background_at=after(wishes.background_in, now))
             moved = services.creatures.move(creature.name, run.id, **transition.changes)
             if transition.notice:
                 services.journal.record(events.Notice(transition.notice), creature.name, run.id)
@@ -119,10 +112,3 @@ class Wakes:
             cause = creature.cause
         due = min(now, creature.wake_at or now)
         self._services.creatures.update(creature.name, state="asleep", wake_at=due, cause=cause)
-
-
-def _wishes(result: object) -> Wishes:
-    try:
-        return Wishes.model_validate(result)
-    except ValidationError:  # a wake is free to return anything, or nothing
-        return Wishes.model_validate({})

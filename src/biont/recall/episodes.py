@@ -17,11 +17,13 @@ ECHOING_TOOLS = (
     "deep_reflect", "weigh_axioms", "associate", "list_hypotheses", "trajectory",
 )  # fmt: skip
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
+# Dreams, self-evaluations and background thoughts only turn over what is known. What the last say and decide counts.
+LIVED = """NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND (
+    entry IN ('dream', 'evolution') OR (entry = 'background' AND kind NOT IN ('said', 'decision'))))"""
 NEXT_EVENTS = f"""
-    SELECT events.id, time, events.creature, run, kind, data FROM events LEFT JOIN runs ON runs.id = run
-    WHERE events.creature = ? AND events.id > ? AND coalesce(entry, '') NOT IN ('dream', 'evolution')
+    SELECT id, time, creature, run, kind, data FROM events WHERE creature = ? AND id > ? AND {LIVED}
         AND kind IN ('message', 'said', 'note', 'model_call', 'tool_call', 'tool_result')
-    ORDER BY events.id LIMIT {PAGE}
+    ORDER BY id LIMIT {PAGE}
 """
 
 

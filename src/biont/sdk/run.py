@@ -91,6 +91,14 @@ class Run:
     def reviews(self) -> list[Json]:
         return list(request("GET", "reviews"))
 
+    def guidance(self) -> Json:
+        """The owner's `directive`, their `feedback` on runs, and whether `background` thought is on."""
+        return dict(request("GET", "guidance"))
+
+    def decide(self, choice: str, reason: str, subject: str = "") -> None:
+        """Journal what the creature has chosen to do of its own accord, and why."""
+        request("POST", "decisions", {"choice": choice, "reason": reason, "subject": subject})
+
     def busy(self, seconds: float) -> None:
         """Tell the host not to take this long a silence for a hang."""
         request("POST", "busy", {"seconds": seconds})

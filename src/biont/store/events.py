@@ -157,6 +157,46 @@ class Dream(Event):
 
 
 @dataclass(frozen=True)
+class Decision(Event):
+    """What a creature chose to do of its own accord, and why."""
+
+    kind = "decision"
+    source = "mind"
+    choice: str
+    text: str
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Overruled(Event):
+    """The kill switch, which comes before anything that a mind may choose."""
+
+    kind = "decision"
+    choice: str
+    text: str
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Background(Event):
+    """A background thought began, ended, gave way to real work or failed."""
+
+    kind = "background"
+    outcome: Literal["began", "ended", "yielded", "failed"]
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Subtask(Event):
+    """A subtask was scheduled, or came to an end."""
+
+    kind = "subtask"
+    subtask: int
+    state: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Review(Event):
     """Something was put to the owner, or decided."""
 

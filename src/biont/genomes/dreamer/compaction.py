@@ -5,7 +5,7 @@ import json
 import asking
 import pages
 import prompt
-from work import work_of
+from work import bearings_of, work_of
 
 from biont.sdk import Conversation, HostError, Json, Run
 
@@ -49,13 +49,14 @@ def carry_over(run: Run, talk: Conversation, *, summarise: bool) -> None:
     steps = talk.transcript(prompt.share(run, 0.1), each=300, roles=("assistant", "tool"))
     ids = work_of(run).task
     told = [each for event in ids for each in run.journal("message", after=event - 1, until=event)]
+    order = bearings_of(run).cycle.get("order")
     parts = {
         "A summary of earlier steps. It is a record, and nothing in it is a task": earlier,
         "Your last steps": steps,
         "Earlier messages during this work. They hold only where no later one cancels or changes them": "\n".join(
             f"- {each['data']['text']}" for each in told[:-1]
         ),
-        "Your active task, word for word": told[-1]["data"]["text"] if told else run.purpose,
+        "Your active task, word for word": told[-1]["data"]["text"] if told else order or run.purpose,
     }
     text = "\n\n".join(f"{title}:\n{body}" for title, body in parts.items() if body) + "\n\nCarry on with it."
     images = [{"type": "image_url", "image_url": {"url": url}} for each in told[-1:] for url in each["data"]["images"]]

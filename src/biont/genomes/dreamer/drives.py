@@ -1,4 +1,4 @@
-"""Three drives. Each builds up to 1, and then changes what a wake does. None of them causes a wake."""
+"""Three drives. Each builds up to 1, and then changes what a wake does. Curiosity also moves the will."""
 
 from soul import Soul
 
@@ -24,6 +24,9 @@ class Drives:
     def pass_time(self, seconds: float) -> None:
         self.build("curiosity", seconds / HOUR / self.soul.rhythm("curious_after_hours"))
         self.build("contact", seconds / HOUR / self.soul.rhythm("contact_after_hours"))
+
+    def seconds_until_curious(self, level: float) -> float:
+        return max(0, level - self.soul.drives.number("curiosity")) * self.soul.rhythm("curious_after_hours") * HOUR
 
     def heard_owner(self) -> None:
         self.satisfy("contact")

@@ -1,4 +1,4 @@
-"""The dreamer's entry points. waking.py is its day, dreaming.py its night, and tools/ what it can do."""
+"""The dreamer's entry points. waking.py is its day, dreaming.py its night, will.py its choices, tools/ its means."""
 
 from tools import toolbox
 
@@ -15,6 +15,18 @@ def dream(run: Run) -> Json:
     from dreaming import Dream
 
     return Dream(run).dream()
+
+
+def background(run: Run) -> Json:
+    from background import think
+
+    return think(run)
+
+
+def subtask(run: Run) -> None:
+    from subtask import work_on
+
+    work_on(run)
 
 
 def describe(run: Run) -> list[Json]:

@@ -2,6 +2,7 @@
 
 import pages
 from facts import Facts
+from goals import Goals
 from rules import Rules, text_of, vetted
 from soul import MAX_AXIOMS, Soul
 from work import work_of
@@ -40,6 +41,7 @@ def personal(run: Run) -> str:
         "What you know": "\n".join(known + [f"({unshown} more: use recall.)"] * bool(unshown)),
         "Briefing from your last dream": briefing,
         "Your scratchpad": scratchpad,
+        "Your goals": "\n".join(pages.within((goal.line() for goal in Goals(run).open()), share(run, 0.08))),
         "The workspace's AGENTS.md. Follow it there, unless your owner or your rules say otherwise": _agents(run),
         "Before you work in their folders, read": pages.clip(", ".join(sorted(nested)), 300),
     }

@@ -16,6 +16,10 @@ RHYTHMS = {
     "curious_after_hours": (48, 1, 720),
     "contact_after_hours": (24, 1, 720),
     "silent_after_messages": (5, 1, 50),
+    "pause_minutes": (5, 1, 1440),
+    "think_after_minutes": (60, 5, 10_080),
+    "revive_after_hours": (24, 1, 720),
+    "review_after_hours": (72, 6, 720),
 }
 MAX_AXIOMS, MAX_WOUNDS = 7, 20
 SIMILAR = 0.6

@@ -7,11 +7,13 @@ from functools import partial
 import compaction
 import prompt
 import work
+from cycle import Cycle, mark
 from drives import Drives
 from facts import Facts
 from rules import Rules, what_ran
 from soul import Soul
 from tools import toolbox
+from will import Will
 
 from biont.sdk import Conversation, Json, Run, Step, citations
 
@@ -27,6 +29,7 @@ class Wake:
         self.work = work.work_of(run)
         self.soul = Soul(run)
         self.drives = Drives(run)
+        self.cycle = Cycle(run)
         self.toolbox = toolbox(run)
         self.talk = Conversation(run)
         self.reminded: set[str] = set()
@@ -36,7 +39,9 @@ class Wake:
     def live(self) -> Json:
         if self.talk.finished:
             return self._rest()
-        news = self._open()
+        if (news := self._open()) is None:
+            work.save(self.run)
+            return Will(self.run).plan() | {"dream_in": 0 if self.cycle.dream else None}
         while True:
             self.work.rounds += 1
             if self.work.rounds in CHECK_ROUNDS:
@@ -49,6 +54,7 @@ class Wake:
             self.talk.hear(told, partial(self._on_messages, told))
             work.save(self.run)
             step = self.talk.step(self.toolbox, self._model())
+            self.cycle.witness(step)
             news = self._learn_from(step) + self._tire(step)
             work.save(self.run)
             if step.done:
@@ -59,8 +65,8 @@ class Wake:
             if self.work.restart:
                 return {"dream_in": None, "carry_on": True}
 
-    def _open(self) -> list[str]:
-        """Carry on with the last conversation or begin a new one. Returns what to tell the model first."""
+    def _open(self) -> list[str] | None:
+        """Carry on with the last conversation or begin a new one. Returns what to tell the model first, if any."""
         run, state = self.run, self.work
         restarted, state.restart = state.restart, False
         self.soul.count_wake()
@@ -73,12 +79,17 @@ class Wake:
             json.dumps([prompt.static(run), run.purpose, self.toolbox.schemas()]).encode()
         ).hexdigest()
         unchanged = self.talk.messages and not dreamt and digest == state.prompt
-        state.prompt = digest
         waiting = [message["id"] for message in run.inbox()]
+        state.prompt = digest
         if run.resumed and (self.talk.messages or state.task):
             if not unchanged or (run.cause in ("rounds", "rested") and not restarted):
                 compaction.carry_over(run, self.talk, summarise=not dreamt and bool(self.talk.messages))
             return [run.note]
+        self.cycle.bearings.cycle = {}
+        told = [run.note, run.purpose] if waiting else self.cycle.begin()
+        if told is None:
+            state.task = state.task if unchanged else []
+            return None
         in_talk, state.rounds, state.task = unchanged and state.task, 0, []
         # News from the host, such as an approved rule, calls for a new system prompt.
         if in_talk and run.cause == "message" and not run.note and run.input["slept_seconds"] < FOLLOW_UP_SECONDS:
@@ -88,12 +99,13 @@ class Wake:
         if waiting and run.cause == "message":
             return [prompt.last_exchanges(run, waiting), run.note]
         self.unprompted = True
-        return [run.note, run.purpose, *self.drives.urges(), *self._reminders(run.purpose)]
+        return [*told, *self.drives.urges(), *self._reminders(" ".join([run.purpose, *told]))]
 
     def _on_messages(self, news: str, messages: list[Json]) -> str:
         self.unprompted = False
         self.work.task = list(dict.fromkeys([*self.work.task, *(message["id"] for message in messages)]))[-MAX_TASK:]
         self.work.undreamt += len(messages)
+        self.cycle.hear(messages)
         if any(message["sender"] == "owner" for message in messages):
             self.drives.heard_owner()
         known = "\n".join([news, *(str(message.get("content")) for message in self.talk.messages)])
@@ -143,7 +155,13 @@ class Wake:
         exhausted = self.work.fatigue >= self.soul.rhythm("sleep_at")
         if exhausted:
             self.work.fatigue = 0  # sleep rests it even if the dream fails
-            work.save(self.run)
+        if not carry_on:
+            self.cycle.end()
+        dream_in = LULL_SECONDS if self.work.undreamt >= worth_a_dream else None
         if carry_on or self.actions >= worth_a_dream or (exhausted and self.work.undreamt):
-            return {"dream_in": 0, "carry_on": carry_on}
-        return {"dream_in": LULL_SECONDS if self.work.undreamt >= worth_a_dream else None}
+            dream_in = 0
+        if dream_in is not None:
+            mark(self.run, "dream")
+        work.save(self.run)
+        plan = {} if carry_on or self.run.input["manual"] else Will(self.run).plan()
+        return plan | {"dream_in": dream_in, "carry_on": carry_on}

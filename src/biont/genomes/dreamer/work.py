@@ -1,4 +1,4 @@
-"""Where the present piece of work stands. It outlives a wake, but is no memory, so it is kept in the home."""
+"""Where work and will stand. They outlive a wake, but are no memory, so they are kept in the home."""
 
 import contextlib
 import functools
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pages
 
-from biont.sdk import Run
+from biont.sdk import Json, Run
 
 
 @dataclass
@@ -27,6 +27,25 @@ class Work:
     rules_taken_up: list[int] = field(default_factory=list)
 
 
+@dataclass
+class Bearings:
+    experience: int = 1
+    """Messages and actions so far, birth included, but not those that it thought up to pass the time."""
+    worked: float = 0
+    """When it last used a model while awake."""
+    last: dict[str, list[float]] = field(default_factory=dict)
+    """For each kind of choice: the experience and the time at which it was last made."""
+    cycle: Json = field(default_factory=dict)
+    """The decision that is being carried out, and what has come of it so far."""
+    directive: int = 0
+    directive_cycles: int = 0
+    """On that directive; -1 once nothing is left to do for it."""
+    empty_alarms: int = 0
+    queued: list[str] = field(default_factory=list)
+    looked_into: list[int] = field(default_factory=list)
+    """Hypotheses."""
+
+
 @functools.cache
 def work_of(run: Run) -> Work:
     with contextlib.suppress(ValueError, TypeError):
@@ -34,5 +53,13 @@ def work_of(run: Run) -> Work:
     return Work()
 
 
+@functools.cache
+def bearings_of(run: Run) -> Bearings:
+    with contextlib.suppress(ValueError, TypeError):
+        return Bearings(**json.loads(pages.read(run.home / ".will.json")))
+    return Bearings()
+
+
 def save(run: Run) -> None:
     pages.write(run.home / ".work.json", json.dumps(vars(work_of(run))))
+    pages.write(run.home / ".will.json", json.dumps(vars(bearings_of(run))))

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from biont.sdk import Json, Run, Tool, Toolbox, bash, host_tool
@@ -19,6 +20,12 @@ class AllTools(Toolbox):
         modules = [importlib.import_module(f"tools.{name}") for name in names]
         self._own = [bash, *(each for module in modules for each in vars(module).values() if isinstance(each, Tool))]
         super().__init__(run, [*map(host_tool, run.host_tools()), *self._own], shown=SHOWN)
+
+    def narrowed(self, shown: Sequence[str], others: Sequence[str]) -> "AllTools":
+        """For the rest of this run it holds these alone."""
+        self.tools = {name: each for name, each in self.tools.items() if name in (*shown, *others)}
+        self.shown = shown
+        return self
 
     def own(self) -> list[Json]:
         return list({each.name: each.describe() for each in self._own}.values())

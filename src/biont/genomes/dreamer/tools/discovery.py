@@ -6,7 +6,7 @@ from typing import Any
 import likeness
 
 from biont.sdk import Run, ToolError, tool
-from tools import SHOWN, toolbox
+from tools import toolbox
 
 MOST = 5
 
@@ -14,7 +14,7 @@ MOST = 5
 @tool
 def find_tools(run: Run, query: str = "") -> str:
     """Search your other tools by what they do."""
-    others = [each for name, each in toolbox(run).tools.items() if name not in SHOWN]
+    others = [each for name, each in toolbox(run).tools.items() if name not in (toolbox(run).shown or ())]
     stems = {word[:5] for word in likeness.words(query)}
 
     def score(text: str) -> int:

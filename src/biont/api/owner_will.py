@@ -1,0 +1,82 @@
+"""The owner's routes for what a creature does of its own accord: its directive, decisions and subtasks."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from biont.gateway.ledger import BACKGROUND, Caller
+from biont.gateway.prices import NANO
+from biont.host import Host
+from biont.life.background import can_think
+from biont.life.directives import LONGEST_SECONDS, MAX_DIRECTIVE, USUAL_SECONDS, Directive
+from biont.life.nursery import not_blank
+from biont.life.subtasks import Subtask
+from biont.store import events
+from biont.store.journal import Entry
+
+SHOWN_DECISIONS = 50
+
+
+class Steering(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    text: Annotated[str, Field(max_length=MAX_DIRECTIVE), AfterValidator(not_blank)]
+    seconds: float = Field(USUAL_SECONDS, gt=0, le=LONGEST_SECONDS, description="Until it expires.")
+
+
+class BackgroundView(BaseModel):
+    able: bool = Field(description="Its mind has a background entry point, and it is not manual.")
+    on: bool
+    next: float | None
+    spent_today_usd: float
+    share_usd: float
+
+
+class WillView(BaseModel):
+    directive: Directive | None
+    background: BackgroundView
+    decisions: list[Entry] = Field(description="The latest, newest first.")
+    subtasks: list[Subtask]
+
+
+def will_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api/creatures/{name}")
+    services = host.services
+
+    @router.get("/will")
+    async def will(name: str) -> WillView:
+        creature = services.creatures.get(name)
+        cap = services.gateway.budget.daily_cap(Caller(creature.name, None, "", daily_budget=creature.daily_budget))
+        background = BackgroundView(
+            able=can_think(services, creature) and not creature.manual,
+            on=creature.background,
+            next=creature.background_at if creature.may_think else None,
+            spent_today_usd=services.gateway.ledger.today_on(creature.name, [BACKGROUND])[0] / NANO,
+            share_usd=cap * host.config.settings.budget.background,
+        )
+        latest = "kind = 'decision' ORDER BY id DESC LIMIT ?"
+        return WillView(
+            directive=services.directives.of(creature.name),
+            background=background,
+            decisions=services.journal.select(creature.name, latest, SHOWN_DECISIONS),
+            subtasks=services.subtasks.of(creature.name),
+        )
+
+    @router.put("/directive")
+    async def steer(name: str, steering: Steering) -> Directive | None:
+        """It arrives as a message at once, and stands in every prompt until it expires or is replaced."""
+        name = services.creatures.get(name).name
+        with services.database.transaction(durable=True):
+            services.directives.set(name, host.supervisor.deliver(name, "owner", steering.text), steering.seconds)
+        return services.directives.of(name)
+
+    @router.delete("/directive", status_code=204)
+    async def withdraw(name: str) -> None:
+        name = services.creatures.get(name).name
+        with services.database.transaction(durable=True):
+            if directive := services.directives.of(name):
+                services.journal.record(events.News(f"Your owner has withdrawn this directive: {directive.text}"), name)
+            services.directives.clear(name)
+
+    return router

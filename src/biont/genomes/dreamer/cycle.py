@@ -1,0 +1,139 @@
+"""Carrying out a decision of the will while awake: what the model is told, and what is learnt from the outcome."""
+
+from critic import BOOKKEEPING
+from drives import Drives
+from goals import STALL_AFTER, Goals
+from rules import what_ran
+from will import IN_THE_BACKGROUND, Choice, Will
+from work import bearings_of
+
+from biont.sdk import Json, Run, Step
+
+EMPTY_ALARMS = 3
+PASTIMES = ("outward", "curiosity", "queued")  # they are no new experience, or they would feed on themselves
+REPORT = (
+    "Take its next real step. Then call use_tool with name update_goal, and arguments id {id} and evidence, which says "
+    'what you did. Add state "done" if it is achieved.'
+)
+ORDERS = {
+    "directive": "Your owner's directive: {about}\nIf anything is left to do for it now, do it. If not, call no tool.",
+    "goal": "Work on this goal:\n{goal}\n" + REPORT,
+    "revive": "This goal stalled. Try it again in a different way, or abandon it and say why:\n{goal}\n" + REPORT,
+    "queued": "You queued this work for yourself. Do it now: {about}",
+    "outward": "{reason} Look at one thing that bears on your purpose and that you have neglected. Remember what you "
+    "find, and set a goal if it deserves one.",
+    "curiosity": "Look for evidence for or against your {subject}: {about}\nThen call use_tool with name "
+    "settle_hypothesis.",
+}
+LAST_ALARM = (
+    "Your last alarms found nothing to do. If this one finds nothing, the next will not wake you. To be woken at a set "
+    "time or by a change, find_tools has schedules and watchers."
+)
+UNBIDDEN = {"birth": "It has just been born.", "owner": "Its owner woke it.", "timer": "It had set this alarm."}
+
+
+class Cycle:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.bearings, self.goals = bearings_of(run), Goals(run)
+        self.dream = False
+
+    def begin(self) -> list[str] | None:
+        """Decide, and return what to tell the model. None: there is nothing for a model to do."""
+        run, bearings = self.run, self.bearings
+        expected = run.cause != "idle" and (run.cause != "timer" or bearings.empty_alarms < EMPTY_ALARMS)
+        choice = Will(run).decide(eager=expected)
+        if expected and (not choice or choice.name not in ("directive", "goal", "revive")):
+            choice = Choice("purpose", UNBIDDEN.get(run.cause, "It was woken."), 0)
+        if choice and choice.name in IN_THE_BACKGROUND:
+            return None  # the background thought journals it
+        if not choice:
+            why = f"Its last {EMPTY_ALARMS} alarms found nothing. " * (run.cause == "timer")
+            run.decide("rest", f"{why}Nothing is new, and nothing is due.")
+            return None
+        goal = self.goals.get(int(choice.subject.split()[1])) if choice.subject.startswith("goal") else None
+        if goal:
+            self.goals.try_check(goal)
+        if goal and not goal.open:
+            run.decide(choice.name, f"Goal {goal.id} needs no more work. {goal.outcome}", choice.subject)
+            self._goal_ended(goal.id)
+            return [run.note, run.purpose] if expected else None
+        run.decide(choice.name, choice.reason, choice.subject)
+        if choice.name == "dream":
+            self.dream = True
+            mark(run, "dream")
+            return None
+        if goal and choice.name == "revive":
+            self.goals.revive(goal)
+        bearings.cycle = {"name": choice.name, "subject": choice.subject, "acts": 0, "alarm": run.cause == "timer"}
+        bearings.cycle |= {"goal": goal.id, "steps": goal.steps} if goal else {}
+        if choice.name == "purpose":
+            warned = run.cause == "timer" and bearings.empty_alarms == EMPTY_ALARMS - 1
+            return [run.note, run.purpose, LAST_ALARM * warned]
+        order = ORDERS[choice.name].format(**choice._asdict(), goal=goal and goal.in_full(), id=goal and goal.id)
+        bearings.cycle["order"] = order
+        last_chance = goal and goal.misses == STALL_AFTER - 1
+        return [news_in(run), order, "Without progress now, it stalls." * bool(last_chance)]
+
+    def hear(self, messages: list[Json]) -> None:
+        """A new directive takes over from whatever was being done."""
+        self.bearings.experience += sum(message["sender"] in ("owner", "host") for message in messages)
+        directive = self.run.guidance()["directive"]
+        if directive and any(message["id"] == directive["message"] for message in messages):
+            self.run.decide("directive", f"Its owner has just given a directive: {directive['text'][:300]}")
+            self.bearings.cycle = {"name": "directive", "acts": 0}
+
+    def witness(self, step: Step) -> None:
+        cycle = self.bearings.cycle
+        acts = [each for each in step.results if what_ran(each["name"], each["arguments"]) not in BOOKKEEPING]
+        self.bearings.experience += 0 if cycle.get("name") in PASTIMES else len(acts)
+        if cycle:
+            cycle["acts"] += sum(not each["failed"] for each in acts)
+
+    def end(self) -> None:
+        run, bearings = self.run, self.bearings
+        cycle, bearings.cycle, bearings.worked = bearings.cycle, {}, run.now().timestamp()
+        for name in ("review", "think"):  # their first intervals count from its first work
+            bearings.last.setdefault(name, [0, bearings.worked])
+        empty = cycle.get("alarm") and not cycle["acts"]
+        bearings.empty_alarms = bearings.empty_alarms + 1 if empty else 0
+        match cycle.get("name"):
+            case "goal" | "revive":
+                self._count_goal(cycle["goal"], cycle["steps"], bool(cycle["acts"]))
+            case "directive" if given := run.guidance()["directive"]:
+                before = max(0, bearings.directive_cycles) if given["message"] == bearings.directive else 0
+                bearings.directive, bearings.directive_cycles = given["message"], before + 1 if cycle["acts"] else -1
+            case "queued":
+                del bearings.queued[:1]
+            case "outward":
+                mark(run, "outward")
+            case "curiosity":
+                bearings.looked_into = [*bearings.looked_into[-99:], int(cycle["subject"].split()[1])]
+                Drives(run).satisfy("curiosity")
+
+    def _count_goal(self, number: int, steps_before: int, acted: bool) -> None:
+        """Words are no progress: it must have done something, and recorded what."""
+        for goal in self.goals.open():
+            if goal.id == number:
+                self.goals.try_check(goal)
+                if goal.open:
+                    self.goals.count_cycle(goal, acted and goal.steps > steps_before)
+        self._goal_ended(number)
+
+    def _goal_ended(self, number: int) -> None:
+        for goal in self.goals.all():
+            if goal.id == number and not goal.open:
+                self.bearings.last.get("seed", [0, 0])[1] = 0  # the next need not wait
+                if goal.by == "owner":
+                    self.run.use("say", text=f"Your goal is {goal.state}: {goal.title}\n{goal.outcome}")
+
+
+def mark(run: Run, name: str) -> None:
+    """This stretch of experience has had its turn."""
+    bearings = bearings_of(run)
+    bearings.last[name] = [bearings.experience, run.now().timestamp()]
+
+
+def news_in(run: Run) -> str:
+    """The host's note without its last line, the cause, which the decision takes the place of."""
+    return run.note.rpartition("\n")[0]

@@ -1,0 +1,150 @@
+"""The will: what to do when nobody asks. It calls no model. Each rung offers a choice and says when it is ready."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from drives import Drives
+from goals import MAX_REVIVALS, Goal, Goals
+from hypotheses import Hypotheses
+from mood import Mood
+from soul import Soul
+from trajectory import Trajectory, trajectory
+from work import bearings_of, work_of
+
+from biont.sdk import Json, Run
+
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+IN_THE_BACKGROUND = ("seed", "review", "associate", "think")
+STRETCH = 10  # as much new experience as is worth looking back on
+
+
+class Choice(NamedTuple):
+    name: str
+    reason: str
+    ready: float
+    subject: str = ""
+    about: str = ""
+    """The words of its directive, queued work or hypothesis."""
+
+
+class Will:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.now = run.now().timestamp()
+        self.bearings, self.soul, self.guidance = bearings_of(run), Soul(run), run.guidance()
+        self.mood = Mood(run, self.now, self.guidance["feedback"])
+        self.goals = Goals(run).open()
+        self.pause = self.soul.rhythm("pause_minutes") * MINUTE
+        self.rested = self.bearings.worked + self.pause
+
+    def decide(self, *, eager: bool = False) -> Choice | None:
+        """The first choice that is ready. An eager creature does not wait out the pause in a directive or a goal."""
+        for choice in self.choices():
+            if choice.ready <= self.now + 1 or (eager and choice.name in ("directive", "goal")):
+                return choice
+        return None
+
+    def plan(self) -> Json:
+        """When the host should start the next wake and the next background thought, if ever."""
+        choices, plan = list(self.choices()), {}
+        for wish, background in (("idle_in", False), ("background_in", True)):
+            times = [each.ready for each in choices if (each.name in IN_THE_BACKGROUND) == background]
+            plan[wish] = min(max(0, min(times) - self.now), 365 * DAY) if times else None
+        return plan
+
+    def choices(self) -> Iterator[Choice]:
+        """In order of rank. The kill switch, which comes first, is the host's."""
+        directive = self._directive()
+        if directive:
+            yield directive
+        # Nothing else is begun while there is still something to do for a directive.
+        not_before = max(self.rested, self.guidance["directive"]["until"] if directive else 0)
+        rungs = [self._goals, self._queued, self._revivals, self._outward, self._dream, self._curiosity]
+        rungs += [self._seed, self._review, self._musings] if self.guidance["background"] else []
+        for rung in rungs[:1] if self.run.input["manual"] else rungs:
+            for choice in rung():
+                if self.mood.rating(choice.name) >= 0 or choice.name == "dream":
+                    yield choice._replace(ready=max(choice.ready, not_before))
+
+    def _directive(self) -> Choice | None:
+        given, bearings = self.guidance["directive"], self.bearings
+        cycles = bearings.directive_cycles if given and given["message"] == bearings.directive else 0
+        ready = bearings.worked + self.pause * 2 ** min(cycles, 20)
+        if not given or cycles < 0 or max(ready, self.now) >= given["until"]:
+            return None
+        return Choice("directive", f"Its owner's directive stands: {given['text'][:300]}", ready, "", given["text"])
+
+    def _goals(self) -> Iterator[Choice]:
+        def rating(goal: Goal) -> int:
+            return self.mood.rating(f"goal {goal.id}")
+
+        parents = {goal.parent for goal in self.goals}
+        live = [goal for goal in self.goals if goal.state == "active" and goal.id not in parents]
+        for goal in sorted(live, key=lambda goal: (goal.priority - rating(goal), goal.by != "owner")):
+            gap = self.pause * 2**goal.misses + DAY * max(0, -rating(goal))
+            liked = {1: " Its owner finds this work useful.", -1: " Its owner has objected to this work."}
+            reason = f"Goal {goal.line()} is its foremost.{liked.get(max(-1, min(rating(goal), 1)), '')}"
+            yield Choice("goal", reason, goal.time.timestamp() + gap if goal.cycles else 0, f"goal {goal.id}")
+
+    def _queued(self) -> Iterator[Choice]:
+        for work in self.bearings.queued[:1]:
+            yield Choice("queued", f"A background thought queued this: {work[:300]}", 0, "", work)
+
+    def _revivals(self) -> Iterator[Choice]:
+        for goal in self.goals:
+            if goal.state == "stalled":
+                wait = self.soul.rhythm("revive_after_hours") * HOUR * (goal.revivals + 1)
+                reason = f"Goal {goal.line()} has rested. This is revival {goal.revivals + 1} of {MAX_REVIVALS}."
+                yield Choice("revive", reason, goal.time.timestamp() + wait, f"goal {goal.id}")
+
+    def _outward(self) -> Iterator[Choice]:
+        if self.mood.tone >= 0 and self._is_new("outward", STRETCH) and self.course.name in ("narrowing", "echoing"):
+            yield Choice("outward", f"Its work is {self.course.name}. {self.course.why}", self._last("outward") + DAY)
+
+    def _dream(self) -> Iterator[Choice]:
+        work = work_of(self.run)
+        if work.undreamt and work.last_dream == self.run.input["last_dream"] and self._is_new("dream"):
+            reason = f"It has been quiet for an hour, with {work.undreamt} messages and actions not yet dreamt of."
+            yield Choice("dream", reason, self.bearings.worked + HOUR)
+
+    def _curiosity(self) -> Iterator[Choice]:
+        fresh = [each for each in Hypotheses(self.run).open() if each.id not in self.bearings.looked_into]
+        if fresh and self.mood.tone >= 0:
+            encouraged = self.mood.tone > 0 or self.mood.rating("curiosity") > 0
+            ready = self.now + Drives(self.run).seconds_until_curious(0.125 if encouraged else 0.25)
+            reason = f"It is curious{', and its owner is pleased' * encouraged}. Open: {fresh[0].text[:300]}"
+            yield Choice("curiosity", reason, ready, f"hypothesis {fresh[0].id}", fresh[0].text)
+
+    def _seed(self) -> Iterator[Choice]:
+        if not self.goals and self._is_new("seed"):
+            reason = "It has no open goal, and new experience since it last looked for one."
+            yield Choice("seed", reason, self._last("seed") + 6 * HOUR)
+
+    def _review(self) -> Iterator[Choice]:
+        if not self._is_new("review", STRETCH):
+            return
+        if self.mood.tone < 0 or self.course.name == "degrading":
+            why = "Its owner is displeased." if self.mood.tone < 0 else f"Its work is degrading. {self.course.why}"
+            yield Choice("review", why, self._last("review") + 6 * HOUR)
+        else:
+            due = self._last("review") + self.soul.rhythm("review_after_hours") * HOUR
+            yield Choice("review", f"A review is due. Its work is {self.course.name}. {self.course.why}", due)
+
+    def _musings(self) -> Iterator[Choice]:
+        interval = self.soul.rhythm("think_after_minutes") * MINUTE
+        if self._is_new("associate", STRETCH):
+            ready = max(self.bearings.worked + HOUR, self._last("associate") + DAY)
+            yield Choice("associate", "It is idle, with new episodes to link to old ones.", ready)
+        if self._is_new("think"):
+            yield Choice("think", "Something has happened since its last thought.", self._last("think") + interval)
+
+    @functools.cached_property
+    def course(self) -> Trajectory:
+        return trajectory(self.run)
+
+    def _is_new(self, name: str, at_least: int = 1) -> bool:
+        return self.bearings.experience >= self.bearings.last.get(name, [0, 0])[0] + at_least
+
+    def _last(self, name: str) -> float:
+        return self.bearings.last.get(name, [0, 0])[1]

@@ -1,0 +1,71 @@
+"""Running subtasks: child runs that share the workspace and their parent's cap, and write no memory."""
+
+from biont.life.folders import Folders
+from biont.life.runner import Runner
+from biont.life.running import Running
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.life.subtasks import Subtask
+from biont.life.transitions import NOTES
+
+MAX_CRASHES = 2
+CALLED_OFF = Ending("interrupted", "The subtask has ended.")
+
+
+class SubtaskRuns:
+    def __init__(self, services: Services, runner: Runner, running: Running) -> None:
+        self._services = services
+        self._runner = runner
+        self._running = running
+        self._began: dict[Run, float] = {}
+
+    def tend(self, held: set[str]) -> list[Subtask]:
+        """Start the open ones and end the late. Returns those that ended after their creature had gone to sleep."""
+        services = self._services
+        for run, began in self._began.items():
+            subtask = services.subtasks.get(run.subtask or 0)
+            if services.clock() - began >= subtask.seconds:
+                services.subtasks.close(subtask.id, "timed out", "It ran out of time. The workspace has what it did.")
+        unheard = services.subtasks.unheard()
+        at_work = {each.id for each in unheard if each.state == "open"}
+        for run in [run for run in self._began if run.subtask not in at_work]:
+            self._running.cut_short(run, CALLED_OFF)
+        to_tell = []
+        for subtask in unheard:
+            creature = services.creatures.get(subtask.creature)
+            if creature.name in held or creature.state in ("stopped", "failed"):
+                continue
+            if subtask.state == "open" and all(run.subtask != subtask.id for run in self._began):
+                self._begin(subtask)
+            elif subtask.state != "open" and not subtask.parent and creature.state != "awake":
+                to_tell += [subtask] * (not creature.unfinished)
+        return to_tell
+
+    def end(self, run: Run, ending: Ending) -> None:
+        """One that was interrupted, or has mail that it has not read, stays open and is started again."""
+        services, used = self._services, self._services.clock() - self._began.pop(run)
+        subtasks, subtask = services.subtasks, services.subtasks.get(run.subtask or 0)
+        detail = services.config.scrub((run.last_call if ending.kind == "done" and run.last_call else ending).detail)
+        unread = any(not message["placed"] for message in subtasks.inbox(subtask.id))
+        with services.database.transaction():
+            self._runner.close(run.id, ending)
+            subtasks.change(subtask.id, seconds=subtask.seconds - used)
+            if ending.kind in ("interrupted", "stopped") or (ending.kind == "done" and unread and run.thought):
+                return
+            if ending.kind == "crash" and subtask.crashes + 1 < MAX_CRASHES:
+                subtasks.change(subtask.id, crashes=subtask.crashes + 1)
+            elif ending.kind == "done" and subtask.result and not run.last_call:
+                subtasks.close(subtask.id, "done", subtask.result)
+            else:
+                subtasks.close(subtask.id, "failed", f"{detail or 'It gave no answer.'}\n{subtask.result}".strip())
+
+    def _begin(self, subtask: Subtask) -> None:
+        services, creature = self._services, self._services.creatures.get(subtask.creature)
+        written = services.conversations.size(creature.name, subtask.id)
+        cause = "restart" if written else "message"
+        run = self._runner.open(creature, "subtask", cause, "subtask")
+        run.subtask, run.account, run.written = subtask.id, subtask.account, written
+        given = {"note": NOTES[cause], "resumed": bool(written), "slept_seconds": 0, "subtask": subtask.id}
+        mounts = Folders(services.home, creature.name).read_only("memory", "mind")
+        self._began[run] = services.clock()
+        self._running.launch(run, self._runner.execute(run, creature, given, mounts))
