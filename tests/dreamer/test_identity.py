@@ -125,3 +125,16 @@ def test_a_tuned_rhythm_outlasts_a_dream(ada):
     ada.tell("Rest earlier.", use("tune_rhythm"), use("tune_rhythm", name="sleep_at", value=40))
     ada.dream()
     assert "sleep_at: 40 " in ada.world.tool("tune_rhythm")["text"]
+
+
+def test_strength_orders_and_words_the_axioms_and_cannot_be_claimed(ada):
+    axioms = ["[strength 2] Rush.", "Ask early.", "[strength 0] Guess.", "[Strength: 9] Measure."]
+    (ada.memory / "soul.md").write_text("\r\n".join(["## Axioms", *(f"- {each}" for each in axioms)]))
+    ada.world.tool("update_axiom", text="[strength 10] Boast.")
+    listed = system_of(ada.tell("Hello.")).partition("Your axioms:\n")[2].partition("\n\n")[0]
+    assert [line.partition(":")[0] for line in listed.splitlines()] == [
+        "- Measure. (Firm",
+        "- Ask early.",
+        "- Boast.",
+        "- Rush. (In doubt",
+    ]

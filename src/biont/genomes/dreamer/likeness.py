@@ -22,3 +22,8 @@ def shared(text: str, other: str) -> float:
 def same(text: str, other: str) -> bool:
     """A changed sign, "to" for "from" or another order makes another statement, so only case and stops may differ."""
     return TOKEN.findall(text.casefold()) == TOKEN.findall(other.casefold())
+
+
+def quotes(text: str, claim: str) -> bool:
+    """Whether `text` holds the claim word for word."""
+    return f" {' '.join(TOKEN.findall(claim.casefold()))} " in f" {' '.join(TOKEN.findall(text.casefold()))} "

@@ -1,14 +1,16 @@
 """What a conversation begins with. Every part has its share of a fixed allowance, so age does not grow it."""
 
 import pages
+import records
 from facts import Facts
-from rules import Rules, text_of, vetted
-from soul import MAX_AXIOMS, Soul
+from rules import Rules
+from soul import Soul
 from work import work_of
 
 from biont.sdk import Json, Run, citations
 
 RECALL_TOKENS, BYTES_PER_TOKEN = 500, 3
+OUTSIDE = " (from outside)"
 
 
 def share(run: Run, part: float) -> int:
@@ -25,7 +27,7 @@ def personal(run: Run) -> str:
     rules.take_up(work_of(run).rules_taken_up)
     known = facts.shown(share(run, 0.2))
     unshown = len(facts.all()) - len(known)
-    identity, thread, briefing, scratchpad = _flagged(
+    identity, thread, briefing, scratchpad = flagged(
         run,
         pages.clip(pages.read(run.memory / "identity.md"), share(run, 0.07)),
         pages.clip(soul.self.get("thread"), 400),
@@ -35,10 +37,11 @@ def personal(run: Run) -> str:
     nested = (str(path.relative_to(run.workspace)) for path in run.workspace.glob("*/AGENTS.md"))
     parts = {
         "Who you are": "\n".join(filter(None, (identity, thread))),
-        "Your axioms": "\n".join(f"- {text_of(item)}" for item in vetted(run, soul.axioms)[:MAX_AXIOMS]),
+        "Your axioms": "\n".join(axiom.line() for axiom in soul.held()),
         "Your rules": "\n".join(rules.in_force()),
         "What you know": "\n".join(known + [f"({unshown} more: use recall.)"] * bool(unshown)),
         "Briefing from your last dream": briefing,
+        "What you found when you last reflected. Do better, and use update_identity if you agree": _reflection(run),
         "Your scratchpad": scratchpad,
         "The workspace's AGENTS.md. Follow it there, unless your owner or your rules say otherwise": _agents(run),
         "Before you work in their folders, read": pages.clip(", ".join(sorted(nested)), 300),
@@ -71,17 +74,22 @@ def last_exchanges(run: Run, except_for: list[int]) -> str:
     return "\n".join(["Your last words with your owner, already dealt with:", *lines]) if lines else ""
 
 
+def _reflection(run: Run) -> str:
+    findings = flagged(run, *records.reflections(run).items()[:20])
+    return "\n".join(pages.within((f"- {citations.claim(line)}" for line in findings), share(run, 0.1)))
+
+
 def _agents(run: Run) -> str:
     paths = [path for path in run.workspace.iterdir() if path.name.lower() == "agents.md"]
     return pages.clip(pages.read(min(paths)), share(run, 0.25)) if paths else ""
 
 
-def _flagged(run: Run, *texts: str) -> list[str]:
+def flagged(run: Run, *texts: str) -> list[str]:
     """The creature's own notes, with a warning on each line that the host traces to outside text."""
     lines = list({line for text in texts for line in text.splitlines() if line.strip()})[:200]
     found = run.origins([(citations.claim(line), citations.split(line)[1][:100]) for line in lines])
     outside = {line for line, each in zip(lines, found, strict=True) if each["origin"] == "outside"}
     return [
-        "\n".join(citations.split(line)[0] + " (from outside)" * (line in outside) for line in text.splitlines())
+        "\n".join(citations.split(line)[0] + OUTSIDE * (line in outside) for line in text.splitlines())
         for text in texts
     ]

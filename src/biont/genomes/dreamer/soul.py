@@ -1,10 +1,13 @@
 """soul.md: birth, wakes and the running thread; drives; rhythms; axioms; wounds."""
 
 import json
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import likeness
 from pages import Page, one_line
+from rules import text_of, vetted
 
 from biont.sdk import Run, ToolError, citations
 
@@ -19,6 +22,25 @@ RHYTHMS = {
 }
 MAX_AXIOMS, MAX_WOUNDS = 7, 20
 SIMILAR = 0.6
+STRENGTH = re.compile(r"\A\[\s*strength\W*?(-?\d{1,9})[^\]]*\]\s*", re.IGNORECASE)
+DOUBTED, UNTRIED, FIRM, STRONGEST = 3, 5, 8, 10
+
+
+class Axiom(NamedTuple):
+    item: str
+    text: str
+    strength: int
+
+    @classmethod
+    def of(cls, item: str) -> "Axiom":
+        strength = int(label[1]) if (label := STRENGTH.match(item)) else UNTRIED
+        return cls(item, text_of(STRENGTH.sub("", item)), max(0, min(strength, STRONGEST)))
+
+    def line(self) -> str:
+        """As it stands in the prompt."""
+        if self.strength <= DOUBTED:
+            return f"- {self.text} (In doubt: your deeds have gone against it. Live by it, or change it.)"
+        return f"- {self.text}" + " (Firm: experience bears it out. Hold to it.)" * (self.strength >= FIRM)
 
 
 class Soul:
@@ -29,6 +51,7 @@ class Soul:
         self.drives = Page(path, "Drives")
         self.rhythms = Page(path, "Rhythms")
         self.axioms = Page(path, "Axioms")
+        self.fallen = Page(path, "Fallen axioms")
         self.wounds = Page(path, "Wounds")
 
     def count_wake(self) -> None:
@@ -45,6 +68,25 @@ class Soul:
     def rhythm(self, name: str) -> float:
         low, high = self.bounds(name)
         return max(low, min(self.rhythms.number(name, RHYTHMS[name][0]), high))
+
+    def held(self) -> list[Axiom]:
+        """The axioms in force, the strongest first."""
+        axioms = [axiom for axiom in map(Axiom.of, vetted(self.run, self.axioms)) if axiom.strength]
+        return sorted(axioms, key=lambda axiom: -axiom.strength)[:MAX_AXIOMS]
+
+    def labelled(self, item: str, strength: int) -> str:
+        # With a date in it the label is no part of the claim, so the host's finding on the axiom still holds.
+        bare = citations.LEAD.sub("", STRENGTH.sub("", item))
+        return f"[strength {strength} of {STRONGEST}, {self.run.now():%Y-%m-%d}] {bare}"
+
+    def strengthen(self, axiom: Axiom, by: int) -> Axiom:
+        """One that has no strength left falls."""
+        changed = Axiom.of(self.labelled(axiom.item, max(0, min(axiom.strength + by, STRONGEST))))
+        self.axioms.replace(axiom.item, changed.item if changed.strength else None)
+        if not changed.strength:
+            self.fallen.add(changed.item)
+            self.fallen.keep_last(MAX_AXIOMS)
+        return changed
 
     def wound(self, situation: str, lesson: str, events: Sequence[int]) -> None:
         text = f"{one_line(situation, 160).replace('=>', '')} => {one_line(lesson, 240)}"

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import likeness
 import pages
-from rules import text_of
-from soul import MAX_AXIOMS, RHYTHMS, Soul
+from soul import MAX_AXIOMS, RHYTHMS, UNTRIED, Axiom, Soul
 
 from biont.sdk import Run, ToolError, citations, tool
 
@@ -28,17 +27,20 @@ def update_axiom(
     old: Annotated[str, "Words of the axiom to change or retire."] = "",
 ) -> str:
     """Add, change or retire an axiom of your soul: a belief that stands in every prompt."""
-    axioms, text = Soul(run).axioms, text_of(text)
-    matching = [item for item in axioms.items() if likeness.shared(old, item) == 1]
+    soul = Soul(run)
+    axioms, text = soul.axioms, Axiom.of(text.strip()).text  # strength is earned, so a label in the text is dropped
+    matching = [item for item in axioms.items() if likeness.shared(Axiom.of(old).text, Axiom.of(item).text) == 1]
     if (old or not text) and len(matching) != 1:
         raise ToolError("\n".join(["old must quote exactly one of your axioms:", *axioms.items()]))
+    if text and any(likeness.same(text, Axiom.of(item).text) for item in axioms.items()):
+        return "You hold that already."
     if not old and len(axioms.items()) >= MAX_AXIOMS:
         raise ToolError(f"You have {MAX_AXIOMS} axioms. Change or retire one.")
     [found] = run.origins([(text, None)])
     if text and found["origin"] == "outside":
         run.review_rule(text, found["events"])
         return "It comes from outside text, so it waits for your owner's review."
-    item = text and citations.cite(text, found["origin"], found["events"])
+    item = text and soul.labelled(citations.cite(text, found["origin"], found["events"]), UNTRIED)
     if old:
         axioms.replace(matching[0], item)
     else:

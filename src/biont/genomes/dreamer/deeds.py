@@ -1,0 +1,128 @@
+"""What it really did, and what came of it. Thoughts, notes and talk about itself are no evidence of anything."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import likeness
+from pages import clip, one_line
+from rules import what_ran
+
+from biont.sdk import Json, Run
+
+KINDS = ("message", "said", "tool_call", "tool_result")
+INWARD = (
+    "say|sleep|update_(?:axiom|identity|scratchpad|goal)|set_goal|tune_rhythm|write_journal_entry|knowledge_write|"
+    "summarize_dialogue|switch_model|propose_(?:amendment|purpose)|request_(?:evolution|contest)|inner_debate|"
+    "group_evolution_experiment|settle_hypothesis|time|budget|lineage|practice_results|codebase_digest|source_diff|"
+    r"(?:read_file|list_files): \.\./mind"
+)
+NO_DEED = re.compile(rf"\A(?:bash: biont )?(?:{INWARD})\b|(?:\.\.|/creature)/memory\b")
+RECENT, AROUND = 600, 60  # events
+DEED_BYTES = 240
+
+
+class Deed(NamedTuple):
+    event: int
+    result_event: int
+    run: int
+    time: float
+    ran: str
+    call: str
+    result: str
+    failed: bool
+
+    def line(self, size: int) -> str:
+        outcome = "FAILED" if self.failed else "gave (outside text)"
+        return f"[{self.event}] {clip(self.call, size // 2)} => {outcome}: {clip(self.result, size // 2)}"
+
+
+@dataclass
+class Deeds:
+    """One episode: the deeds of one run, between what it was asked and what it answered."""
+
+    run: int
+    deeds: list[Deed] = field(default_factory=list)
+    asked: str = ""
+    answered: str = ""
+
+    def bearing(self, about: str) -> float:
+        return max((likeness.shared(about, f"{deed.call} {deed.result}") for deed in self.deeds), default=0)
+
+    def evidence(self, claim: str, after: int = 0) -> "Deeds":
+        """Without what is too old, or only repeats the claim."""
+        deeds = [
+            deed
+            for deed in self.deeds
+            if deed.event > after and not likeness.quotes(f"{deed.call} {deed.result}", claim)
+        ]
+        return replace(self, deeds=deeds, answered="" if likeness.quotes(self.answered, claim) else self.answered)
+
+    def shown(self, size: int, about: str = "") -> tuple[str, dict[int, Deed]]:
+        """In about `size` bytes. Of a long one, the deed that bears most on `about`, and what led up to it."""
+        count = max(2, size // DEED_BYTES)
+        focus = max(reversed(self.deeds), key=lambda deed: likeness.shared(about, f"{deed.call} {deed.result}"))
+        start = max(0, min(self.deeds.index(focus) + 2, len(self.deeds)) - count)
+        deeds = self.deeds[start : start + count]
+        lines = [
+            self.asked and f"You were asked: {clip(self.asked, size // 6)}",
+            f"({start} earlier steps are left out.)" * bool(start),
+            *(deed.line(size * 2 // 3 // len(deeds)) for deed in deeds),
+            "(Later steps are left out.)" * (deeds[-1] != self.deeds[-1]),
+            self.answered and f"You answered: {clip(self.answered, size // 6)}",
+        ]
+        return "\n".join(filter(None, lines)), {deed.event: deed for deed in deeds}
+
+
+def recent(run: Run) -> list[Deeds]:
+    """The latest episodes, oldest first."""
+    return episodes_in(run.journal(*KINDS, latest=True, limit=RECENT))
+
+
+def recalled(run: Run, query: str, wanted: Callable[[int, Json], bool]) -> Iterator[Deeds]:
+    """The episodes in whose deeds recall finds the query, best first. `wanted` is given a hit's run, and the hit."""
+    found = {0}  # the owner's own calls belong to no run
+    for hit in run.recall(query, 50):
+        number = int(hit["thread"].removeprefix("run ")) if hit["kind"] in ("tool_call", "tool_result") else 0
+        if number not in found and wanted(number, hit):
+            before = run.journal(*KINDS, until=hit["event"], latest=True, limit=AROUND)
+            for episode in episodes_in(before + run.journal(*KINDS, after=hit["event"], limit=AROUND)):
+                if any(hit["event"] in (deed.event, deed.result_event) for deed in episode.deeds):
+                    found.add(number)
+                    yield episode
+
+
+def episodes_in(events: Sequence[Json]) -> list[Deeds]:
+    episodes: dict[int, Deeds] = {}
+    calls: dict[tuple[int, str], Json] = {}
+    asked = ""
+    for event in events:
+        data, number = event["data"], event["run"]
+        if event["kind"] == "message":
+            asked = one_line(data["text"], 1000) if data["sender"] == "owner" else asked
+        elif number:
+            episode = episodes.setdefault(number, Deeds(number))
+            episode.asked, asked = f"{episode.asked} {asked}".strip(), ""
+            if event["kind"] == "said":
+                episode.answered = one_line(data["text"], 1000)
+            elif event["kind"] == "tool_call" and not event["echo"]:
+                calls[number, data["call"]] = event
+            elif (call := calls.pop((number, data["call"]), None)) and (deed := _deed(call, event)):
+                episode.deeds.append(deed)
+    return [episodes[number] for number in sorted(episodes) if episodes[number].deeds]
+
+
+def _deed(call: Json, result: Json) -> Deed | None:
+    tool, arguments = call["data"]["tool"], {}
+    with contextlib.suppress(ValueError, TypeError):
+        arguments = dict(json.loads(call["data"]["arguments"]))
+        if tool == "use_tool":
+            tool, arguments = str(arguments.get("name")), dict(arguments.get("arguments") or {})
+    text = one_line(f"{tool}: {' '.join(map(str, arguments.values()))}", 2000)
+    if NO_DEED.search(text):
+        return None
+    outcome = one_line(result["data"]["text"], 2000), result["data"]["failed"]
+    return Deed(call["id"], result["id"], call["run"], call["time"], what_ran(tool, arguments), text, *outcome)

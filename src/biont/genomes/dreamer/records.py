@@ -1,0 +1,30 @@
+"""Where debate and reflection write down what they find."""
+
+from collections.abc import Sequence
+
+from pages import Page, one_line
+
+from biont.sdk import Run, citations
+
+KEPT = 60
+
+
+def traced(run: Run, text: str, events: Sequence[int] | None) -> str:
+    """The text on one line, under the origin that the host finds for it."""
+    text = one_line(citations.claim(text), 3000)
+    [found] = run.origins([(text, events)])
+    return citations.cite(text, found["origin"], found["events"])
+
+
+def add(run: Run, page: Page, line: str) -> None:
+    page.add(f"[{run.now():%Y-%m-%d %H:%M}] {line}")
+    page.keep_last(KEPT)
+
+
+def reflections(run: Run, heading: str = "Latest reflection") -> Page:
+    return Page(run.memory / "reflections.md", heading)
+
+
+def tally(run: Run, heading: str = "Cursors") -> Page:
+    """What has been counted already. It travels with memory, and its name hides it from recall."""
+    return Page(run.memory / ".tally", heading)

@@ -1,0 +1,127 @@
+"""Axioms against experience. Recall finds episodes, a model judges each, and each counts once."""
+
+import contextlib
+import hashlib
+import json
+from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
+from typing import Literal, NamedTuple
+
+import asking
+import deeds
+import prompt
+import records
+from pages import Page, one_line
+from soul import Axiom, Soul
+
+from biont.sdk import Run, ToolError, tool
+
+MOST_JUDGED, MOST_FOR_ONE = 14, 5
+WORTH = {"kept": 1, "broke": -2}
+REMEMBERED_RUNS, REMEMBERED_AXIOMS = 200, 40
+PROBE = (
+    "An agent works in a Linux shell. List ten words, commands or error messages that would stand in the log of its "
+    "tool calls if it acted against the belief below. Give the words alone, on one line."
+)
+
+
+@tool
+def judgement(run: Run, reason: str, verdict: Literal["unrelated", "kept", "broke"], step: int) -> None:
+    """Compare numbered steps that you took with one value of yours. reason: in one sentence, what the steps did, and
+    whether the value is about that. verdict: "unrelated" if the value is not about what they did, or you are unsure;
+    "kept" if they did as the value says; "broke" if they did the opposite. Most steps are unrelated. Writing or
+    talking about a value neither keeps nor breaks it. step: the number in brackets of the step that shows it."""
+
+
+class Judged(NamedTuple):
+    verdict: str
+    line: str
+
+
+def judge(run: Run, value: str, episode: deeds.Deeds, about: str) -> Judged | None:
+    """None if the episode shows nothing. The question is even-handed: a model told to find a breach finds one."""
+    if not (episode := episode.evidence(value)).deeds:
+        return None
+    text, shown = episode.shown(prompt.share(run, 0.15), about)
+    found = asking.form(run, "light", judgement, f"The value: {value}\n\nThe steps:\n{text}", 200)
+    if found["verdict"] == "unrelated" or found["step"] not in shown:
+        return None
+    line = f'You {found["verdict"]} "{value}": {one_line(found["reason"], 200)}'
+    return Judged(found["verdict"], records.traced(run, line, [found["step"]]))
+
+
+@dataclass
+class Count:
+    """The runs judged for one axiom. When the list grows long, its oldest give way to a floor that shuts them out."""
+
+    newest: int = 0
+    floor: int = 0
+    runs: list[int] = field(default_factory=list)
+    probe: str = ""
+
+    def lacks(self, number: int) -> bool:
+        return number > self.floor and number not in self.runs
+
+    def add(self, number: int) -> None:
+        self.runs = sorted([*self.runs, number])
+        if len(self.runs) > REMEMBERED_RUNS:
+            self.floor = self.runs.pop(0)
+
+
+def weigh(run: Run) -> str:
+    axioms, recent = Soul(run).held(), deeds.recent(run)
+    most = min(MOST_FOR_ONE, MOST_JUDGED // max(1, len(axioms)))
+    lines = [line for axiom in axioms if recent for line in Weighing(run, axiom).against(recent, most)]
+    return "\n".join(lines) or ("There is nothing new to weigh them against." if axioms else "You have no axioms.")
+
+
+class Weighing:
+    def __init__(self, run: Run, axiom: Axiom) -> None:
+        self.run, self.axiom, self.count = run, axiom, Count()
+        self.tally, self.key = records.tally(run, "Axioms"), hashlib.sha256(axiom.text.encode()).hexdigest()[:16]
+        with contextlib.suppress(ValueError, TypeError):
+            self.count = Count(**json.loads(self.tally.get(self.key)))
+
+    def against(self, recent: list[deeds.Deeds], most: int) -> list[str]:
+        if recent[-1].run <= self.count.newest:
+            return []
+        lines, before = [], self.axiom.strength
+        for episode in self._candidates(recent, most):
+            try:
+                judged = judge(self.run, self.axiom.text, episode, f"{self.axiom.text} {self.count.probe}")
+            except ToolError as error:  # it stays uncounted, for another day
+                lines.append(str(error))
+                continue
+            self.count.add(episode.run)
+            self._save()  # at once, since a cap may end the run at any call
+            if judged and self.axiom.strength:
+                lines.append(self._count(judged))
+        self.count.newest = recent[-1].run
+        self._save()
+        return [f'"{self.axiom.text}" Strength {before}, now {self.axiom.strength}.', *lines]
+
+    def _candidates(self, recent: list[deeds.Deeds], most: int) -> list[deeds.Deeds]:
+        """A breach may share no word with the axiom. So hunt by the words of a breach, and take the latest too."""
+        count, text = self.count, self.axiom.text
+        count.probe = count.probe or one_line(asking.words(self.run, "light", PROBE, text, 60), 300)
+        latest = [episode for episode in reversed(recent) if count.lacks(episode.run)]
+        latest.sort(key=lambda episode: -episode.bearing(f"{text} {count.probe}"))
+        hunts = [deeds.recalled(self.run, each, lambda number, _: count.lacks(number)) for each in (count.probe, text)]
+        in_turn = chain.from_iterable(zip_longest(islice(hunts[0], most), latest, islice(hunts[1], most)))
+        found = {episode.run: episode for episode in in_turn if episode and episode.evidence(text).deeds}
+        return sorted([*found.values()][:most], key=lambda episode: episode.run)
+
+    def _count(self, judged: Judged) -> str:
+        self.axiom = Soul(self.run).strengthen(self.axiom, WORTH[judged.verdict])
+        records.add(self.run, records.reflections(self.run, "Evidence on axioms"), judged.line)
+        if self.axiom.strength:
+            return judged.line
+        now, fall = self.run.now(), f"An axiom has fallen, and leaves the prompt. {judged.line}"
+        Page(self.run.memory / "diary" / f"{now:%Y-%m}.md").add(f"[{now:%Y-%m-%d %H:%M}] {fall}")
+        return fall
+
+    def _save(self) -> None:
+        if old := self.tally.get(self.key):
+            self.tally.replace(f"{self.key}: {old}", None)  # so that axioms long gone are the first to be dropped
+        self.tally.add(f"{self.key}: {json.dumps(vars(self.count))}")
+        self.tally.keep_last(REMEMBERED_AXIOMS)
