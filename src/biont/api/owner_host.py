@@ -62,8 +62,7 @@ def host_routes(host: Host, access: Access) -> APIRouter:
         last_event_id: Annotated[int | None, Header(ge=0, le=NEWEST)] = None,
     ) -> EventSourceResponse:
         """Server-sent events from `Last-Event-ID` or `after` on; with neither, from now on."""
-        latest = [entry.id for entry in services.journal.before(limit=1)]
-        cursor = next(each for each in (last_event_id, after, *latest, 0) if each is not None)
+        cursor = next(each for each in (last_event_id, after, services.journal.latest()) if each is not None)
         entries = services.journal.follow(cursor, spelled(creature))
         lines = ({"id": str(entry.id), "data": json.dumps(vars(entry))} async for entry in entries)
         return EventSourceResponse(lines)

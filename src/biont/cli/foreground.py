@@ -76,7 +76,7 @@ async def _serve(config: Config, port: int | None, birth: Birth | None, browser:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup keeps its meaning
                 asyncio.get_running_loop().add_signal_handler(number, host.stopping.set)
-        cursor = max((entry.id for entry in host.services.journal.before(limit=1)), default=0)
+        cursor = host.services.journal.latest()
         await asyncio.to_thread(_show_models, config, birth.model if birth else None)
         _show_way_in(daemon, browser)
         if birth and host.services.creatures.find(birth.name):
