@@ -74,6 +74,7 @@ class BotApi:
         self.next_update = 100
         self.menus = {}
         self._chats, self._polls, self._ids, self._read = set(), [], itertools.count(1), 0
+        self._last_poll = None, 0
         self._change = threading.Condition()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -99,6 +100,10 @@ class BotApi:
         self._chats.add(chat["id"])
         message = {"message_id": next(self._ids), "date": 1, "chat": chat, "from": {"id": user, "is_bot": False}}
         return self.deliver({"message": message | ({"text": text} if text else {}) | more})
+
+    def reply(self, message, text):
+        under = {"message_id": message["message_id"], "date": 1, "chat": {"id": message["chat_id"], "type": "private"}}
+        return self.write(text, reply_to_message=under | {"from": self._getMe(), "text": message["seen"]})
 
     def file(self, content, **facts):
         name = f"id{next(self._ids)}"
@@ -182,6 +187,9 @@ class BotApi:
         if self.webhook:
             raise Refusal(409, "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook")
         require(1 <= limit <= 100, "wrong limit")
+        if offset == self._last_poll[0] and time.monotonic() < self._last_poll[1] + 0.5:
+            limit = 1  # for a caller that spins
+        self._last_poll = offset, time.monotonic()
         self.allowed = self.allowed if allowed_updates is None else allowed_updates
         deadline = time.monotonic() + min(timeout, 50)
         self.updates = self.updates[offset:] if offset < 0 else [u for u in self.updates if u["update_id"] >= offset]

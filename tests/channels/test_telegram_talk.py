@@ -2,7 +2,7 @@ import json
 import threading
 
 from biont.gateway.scripted import call
-from biont.store.events import Notice
+from biont.store.events import Message, Notice
 from tests.channels.bot_api import JPEG, PNG, Refusal
 from tests.channels.helpers import assert_cut_short, health, long_job, processes_at_work, translator
 from tests.world import Gate, eventually, last_of
@@ -46,6 +46,12 @@ def test_messages_go_to_the_chosen_creature_and_reach_its_running_task(paired, a
     assert api.read("Counted.")["seen"] == f"{long_name}\nCounted."
     assert "And the goats" in last_of(model.requests[1])
     assert [each["state"] for each in paired.events("state", long_name)].count("awake") == 1
+    paired.rest(long_name)
+    counted = api.sent[-1]
+    api.ask("/use ada", "talking to ada")
+    api.reply(counted, "/status")
+    api.read(f"talking to {long_name}")
+    api.read(f"{long_name} is asleep")
 
     paired.request("DELETE", f"creatures/{long_name}")
     model.then = translator
@@ -100,6 +106,12 @@ def test_long_replies_arrive_whole_and_refused_markup_is_sent_again_plain(paired
     plain = api.ask("More", "1 < 2")
     assert (plain["text"], plain["parse_mode"]) == ("ada\n1 < 2", None)
 
+    model.script += ["Tap /toggle_human, **/evolve** or /**panic** for https://a.example/b in /etc/hosts"]
+    assert api.ask("More", "Tap")["text"].endswith(
+        "Tap <code>/toggle_human</code>, <code>/evolve</code> or <code>/</code><b>panic</b> "
+        "for https://a.example/b in /etc/hosts"
+    )
+
 
 def test_stop_ends_the_work_at_once_even_behind_a_slow_download(paired, api, model):
     long_job(model)
@@ -109,6 +121,8 @@ def test_stop_ends_the_work_at_once_even_behind_a_slow_download(paired, api, mod
     api.faults["getFile"] += [slow]
     api.write(document=api.file(b"late"))
     eventually(lambda: api.count("getFile"))
+    polls = api.count("getUpdates")
+    eventually(lambda: api.count("getUpdates") > polls)  # from now on, each poll repeats the one before
     api.write("/stop")
     assert_cut_short(paired, processes)
     api.read("ada is stopped")
@@ -155,6 +169,34 @@ def test_unasked_words_are_held_for_quiet_hours_and_the_rate_limit_and_can_be_fo
     pass_time(paired, HOUR)
     api.read("Word 3")
     assert not api.seen("swordfish")
+
+
+def test_a_reply_to_a_schedule_a_watcher_or_a_webhook_counts_as_writing_first(paired, api):
+    def answer(text, *messages):
+        def in_one_wake():
+            inbox = paired.host.services.inbox
+            for sender, key in messages:
+                inbox.accept("ada", Message(sender, "Something"), key)
+            inbox.read("ada", 1)
+            inbox.answer("ada", 1, text)
+
+        paired.inside(in_one_wake)
+
+    paired.configure(telegram={"unasked_per_hour": 3})
+    paired.now += 11 * HOUR
+    answer("Word to the phone", ("owner", "telegram:1"))
+    answer("Word 1", ("schedule", None))
+    answer("Word to the desk", ("owner", "console:1"), ("host", "command:1"))
+    answer("Word 2", ("watcher", "watcher:1"))
+    answer("Word 3", ("webhook", "telegram:2"))
+    answer("Word 4", ("owner", None), ("schedule", "schedule:1"))
+    settle(paired, api)
+    assert api.seen("Word") == ["ada\nWord to the phone"]
+    pass_time(paired, 9 * HOUR)
+    settle(paired, api)
+    assert api.seen("Word")[1:] == ["ada\nWord 1", "ada\nWord 2", "ada\nWord 3"]
+    pass_time(paired, HOUR)
+    api.read("Word 4")
 
 
 def test_caps_rollbacks_and_failures_are_announced_once_across_restarts(paired, api, model):

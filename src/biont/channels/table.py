@@ -18,6 +18,8 @@ from biont.life.creatures import Creature
 from biont.life.habitat import Habitat
 
 Channel = Literal["console", "telegram"]
+CONSOLE_KEY = "command:"
+"""Begins the inbox key of a message that a command sends from the console."""
 
 
 class Misuse(BiontError):
@@ -99,7 +101,7 @@ class Table:
     async def run(self, channel: Channel, name: str | None, line: str, key: str | None = None) -> Outcome:
         """A refusal is an outcome too. Nothing here needs the creature's mind, or money."""
         command = self.find(channel, line)
-        call = Call(self, channel, name or "", parts(line)[1], key or f"command:{secrets.token_hex(8)}")
+        call = Call(self, channel, name or "", parts(line)[1], key or f"{CONSOLE_KEY}{secrets.token_hex(8)}")
         if not command or not command.run:
             return Outcome(self._unknown(call, parts(line)[0] or line[:40]), failed=True)
         try:

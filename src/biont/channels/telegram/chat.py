@@ -10,7 +10,7 @@ from biont.channels.table import Command, Table
 from biont.channels.table import parts as parts_of
 from biont.channels.telegram import parts
 from biont.channels.telegram.bot import MAX_DOWNLOAD, Bot, TelegramError
-from biont.channels.telegram.outbox import KEY, Outbox
+from biont.channels.telegram.outbox import FORWARDED, KEY, Outbox
 from biont.channels.telegram.pairing import Pairing
 from biont.channels.telegram.parts import Part
 from biont.channels.telegram.sending import Sender
@@ -20,7 +20,7 @@ from biont.errors import BiontError
 from biont.gateway.wire import MAX_IMAGE_BYTES
 from biont.life import attachments
 
-FORWARDED = "someone else, forwarded by your owner"
+SPEAKER = re.compile(r"[\w-]+")
 DECISION = re.compile(r"(approve|reject):([0-9]{1,15})")
 IMAGES = {b"\xff\xd8\xff": "jpeg", b"\x89PNG\r\n\x1a\n": "png"}
 DOWNLOAD_TRIES, MAX_BUTTONS = 4, 50
@@ -58,13 +58,26 @@ class Chat:
             self._answer([Part("answerCallbackQuery", {"callback_query_id": press.id})])
             argument = next((each.name for each in self._services.creatures.all() if _use(each.name) == press.data), "")
         elif name != "use":
+            self._turn_to_speaker(update.message)
             return False
         if creature := self._services.creatures.find(argument):
-            self._pairing.choose(creature.name)
-            self._answer(parts.note(self._words(Text.CHOSEN, name=creature.name)))
+            self._talk_to(creature.name)
         else:
             self._offer(Text.CREATURES)
         return True
+
+    def _turn_to_speaker(self, message: Message | None) -> None:
+        """A reply is meant for the creature whose name heads the message that it replies to."""
+        earlier = message.reply_to_message if message else None
+        if earlier and earlier.sender and earlier.sender.id == self._bot.id:
+            heading = SPEAKER.match(earlier.text or earlier.caption)
+            creature = self._services.creatures.find(heading[0]) if heading else None
+            if creature and creature.name != self.chosen():
+                self._talk_to(creature.name)
+
+    def _talk_to(self, name: str) -> None:
+        self._pairing.choose(name)
+        self._answer(parts.note(self._words(Text.CHOSEN, name=name)))
 
     def command_in(self, update: Update) -> Command | None:
         return self._table.find("telegram", _line(update.message))

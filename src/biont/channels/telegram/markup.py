@@ -11,6 +11,7 @@ WIDEST = len("&amp;")
 HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 FENCE = re.compile(r"^```[\w+#.-]*[ \t]*\n(.*?)(?:\n```[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
 INLINE = re.compile(r"`(?P<code>[^`\n]+)`|(?<![\w*])\*\*(?P<b>[^*\s`][^*\n`]*)\*\*(?![\w*])")
+TAPPABLE = re.compile(r"((?<![\w/])/(?:\w+(?![\w/])|$))", re.ASCII)
 
 Span = tuple[str, str]
 """A tag, which may be empty, and its text."""
@@ -34,6 +35,13 @@ def from_markdown(text: str) -> Iterator[Span]:
             yield from (("", part[start : found.start()]), (tag, found[tag]))
             start = found.end()
         yield "", part[start:]
+
+
+def untappable(spans: Iterable[Span]) -> Iterator[Span]:
+    """Outside code, Telegram makes /toggle_human a link that runs it. A creature's words must offer no such thing."""
+    for tag, text in spans:
+        split = [text] if tag in ("code", "pre") else TAPPABLE.split(text)
+        yield from (("code" if number % 2 else tag, part) for number, part in enumerate(split))
 
 
 def pieces(spans: Iterable[Span]) -> list[Piece]:

@@ -6,13 +6,14 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from biont.channels import reports
-from biont.channels.table import Table
+from biont.channels.table import CONSOLE_KEY, Table
 from biont.channels.telegram.pairing import Owner
 from biont.clock import DAY, utc_day
 from biont.store.journal import Entry
 
 KEY = "telegram:"
 """Begins the inbox key of each message that came this way."""
+FORWARDED = "someone else, forwarded by your owner"
 HOUR, PAGE = 3600, 200
 FOLLOW_UPS = 10  # after this many, what a run goes on saying counts as unasked
 Kind = Literal["reply", "unasked", "notice", "review", "fate", "request"]
@@ -109,15 +110,11 @@ class Outbox:
         sources = self._sources(entry.data["answers"])
         if "telegram" in sources or (not sources and self._follows_a_reply(entry)):
             return "reply"
-        return None if "elsewhere" in sources else "unasked"  # an answer is read where the question was put
+        return None if sources == {"elsewhere"} else "unasked"  # an answer is read where the question was put
 
     def _sources(self, messages: list[int]) -> set[str]:
-        sql = (
-            "SELECT CASE WHEN key LIKE ? THEN 'telegram'"
-            " WHEN key IS NOT NULL OR json_extract(data, '$.sender') = 'owner' THEN 'elsewhere' END"
-            " FROM inbox JOIN events USING (id) WHERE id = ?"
-        )
-        return set(filter(None, (self._database.value(sql, f"{KEY}%", message) for message in messages)))
+        sql = "SELECT json_extract(data, '$.sender'), coalesce(key, '') FROM inbox JOIN events USING (id) WHERE id = ?"
+        return {source for each in messages for row in self._database.all(sql, each) if (source := _source(*row))}
 
     def _follows_a_reply(self, entry: Entry) -> bool:
         """As the result follows "I am on it"."""
@@ -138,3 +135,12 @@ class Outbox:
         condition = "run = ? AND kind = 'state' ORDER BY id DESC LIMIT 1"
         moves = self._services.journal.select(entry.creature or "", condition, entry.run)
         return any(move.data["state"] == "asleep" for move in moves)
+
+
+def _source(sender: str | None, key: str) -> str | None:
+    """Where the owner waits for the answer to a message. It has no sender once it is forgotten."""
+    if sender not in ("owner", "host", FORWARDED, None):
+        return "nowhere"  # a schedule, say, whatever its key
+    if key.startswith(KEY):
+        return "telegram"
+    return "elsewhere" if sender == "owner" or key.startswith(CONSOLE_KEY) else None

@@ -1,12 +1,13 @@
 """The calls that make up something said to the owner."""
 
+import html
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 from biont.channels.reports import Card
-from biont.channels.telegram.markup import Span, pieces
+from biont.channels.telegram.markup import Span, pieces, untappable
 from biont.channels.texts import Text, Words
 
 MAX_PHOTO = 10 << 20
@@ -45,6 +46,11 @@ def note(text: str, buttons: Sequence[Sequence[Button]] = ()) -> list[Part]:
     return written([("", text)], buttons)
 
 
+def quoting(text: str) -> list[Part]:
+    """A note that may hold a creature's words, such as those that it crashed with."""
+    return written(untappable([("", text)]))
+
+
 def review(card: Card, words: Words) -> list[Part]:
     """Shown as it is, since markup could hide some of what a yes would allow."""
     buttons = [(words(Text.APPROVE), f"approve:{card.number}"), (words(Text.REJECT), f"reject:{card.number}")]
@@ -53,7 +59,7 @@ def review(card: Card, words: Words) -> list[Part]:
 
 def upload(creature: str, path: str, content: bytes) -> Part:
     name = PurePosixPath(path).name
-    values = {"caption": f"{creature}: {path}"[:500]}
+    values = {"caption": f"{creature}: <code>{html.escape(path[:400], quote=False)}</code>", "parse_mode": "HTML"}
     document = Part("sendDocument", values, {"document": (name, content)})
     if content.startswith(PHOTO_STARTS) and len(content) <= MAX_PHOTO:
         return Part("sendPhoto", values, {"photo": (name, content)}, instead=document)

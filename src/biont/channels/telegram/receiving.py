@@ -17,8 +17,9 @@ from biont.channels.telegram.updates import Update
 from biont.clock import DAY
 
 REMEMBERED = 3 * DAY  # Telegram drops an update after one
-TURN_SECONDS = 0.4
-"""How long slow work, such as a download, may keep a /stop behind it unseen, and then unheeded."""
+# How long slow work, such as a download, may keep a /stop behind it unseen, and then unheeded.
+POLL_GAP = 0.6  # asked again from the same offset within half a second, Telegram may hand over the first update alone
+TURN_SECONDS = 0.3
 
 
 class Receiver:
@@ -33,10 +34,10 @@ class Receiver:
         """Returns the offset that confirms all that is handled, and nothing else."""
         owed = [given["update_id"] for given in batch if self._begin(given)]
         if self._working:
-            await asyncio.wait(self._working.values(), timeout=TURN_SECONDS)
+            await asyncio.wait(self._working.values(), timeout=POLL_GAP)
         still_open = [number for number in owed if number in self._working or not self._is_handled(number)]
         if still_open and not self._working:  # the store failed, so do not spin
-            await asyncio.sleep(TURN_SECONDS)
+            await asyncio.sleep(POLL_GAP)
         # No offset is kept beyond its use: after an idle week, the next id may be a lower one.
         return still_open[0] if still_open else batch[-1]["update_id"] + 1 if batch else None
 

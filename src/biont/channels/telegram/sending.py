@@ -11,7 +11,7 @@ from biont.channels import reports
 from biont.channels.table import Table
 from biont.channels.telegram import parts
 from biont.channels.telegram.bot import Bot, TelegramError
-from biont.channels.telegram.markup import from_markdown
+from biont.channels.telegram.markup import from_markdown, untappable
 from biont.channels.telegram.outbox import Item, Outbox
 from biont.channels.telegram.pairing import Owner, Pairing
 from biont.channels.telegram.parts import Part
@@ -112,19 +112,19 @@ class Sender:
             request = evolution.requests.get(item.subject)
             made = [each for each in evolution.proposals.of(name) if each.request == request.id]
             lines = [f"Proposal {each.number}: {each.state}. {each.reason}" for each in made] or [request.progress]
-            return [*parts.note(services.config.scrub("\n".join([f"{name}: {request.outcome}", *lines])))]
+            return [*parts.quoting(services.config.scrub("\n".join([f"{name}: {request.outcome}", *lines])))]
         entry = services.journal.get(item.subject)
         if not entry or entry.kind == "erased":
             return []
         if item.kind == "notice":
             text = entry.data["text"]
-            return [*parts.note(text if text.startswith(name) else f"{name}: {text}")]
+            return [*parts.quoting(text if text.startswith(name) else f"{name}: {text}")]
         if item.kind == "fate":
             fate = services.inbox.fate(item.subject)
             if not fate.handled:
                 return [*parts.note(words(Text.KEPT, name=name))]
-            return [*parts.note(words(Text.NO_REPLY, name=name, why=fate.why))] if fate.why else []
-        spans = [("b", name), ("", "\n"), *from_markdown(entry.data["text"])]
+            return [*parts.quoting(words(Text.NO_REPLY, name=name, why=fate.why))] if fate.why else []
+        spans = [("b", name), ("", "\n"), *untappable(from_markdown(entry.data["text"]))]
         return [*parts.written(spans), *entry.data.get("files", ())]
 
     async def _file(self, item: Item, path: str, words: Words) -> Part:

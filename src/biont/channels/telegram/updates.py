@@ -27,6 +27,7 @@ class Message(BaseModel):
     text: str = ""
     caption: str = ""
     forward_origin: object = None
+    reply_to_message: "Message | None" = None
     photo: list[File] = []
     """One picture in several sizes, the largest last."""
     document: File | None = None
