@@ -87,6 +87,8 @@ def test_a_language_reaches_any_mind_and_the_texts_are_translated_once_inside_th
     [row] = world.get("spend", by=["creature", "activity", "model"])
     assert (row["creature"], row["activity"], row["model"], row["calls"]) == ("ada", "translation", "small", paid)
 
+    assert not world.get("garden")["creatures"][0]["last_thought"]
+
     world.restart()
     assert run(world, "/set_temp") == "«Temperature: «default»»"
     assert run(world, "/set_model") == "Model: scripted"
@@ -110,6 +112,7 @@ def test_a_stop_ends_a_translation(world, model):
     run(world, "/stop")
     gate.opened.set()
     assert "could not be translated" in world.inside(lambda: outcome.later)
+    assert [each["state"] for each in world.get("providers")] == ["untried"]  # a stop is not the model's failure
 
 
 def test_update_ends_in_a_review_with_its_diff_and_review_deep_asks_the_creature(world, model):
@@ -129,6 +132,11 @@ def test_update_ends_in_a_review_with_its_diff_and_review_deep_asks_the_creature
     assert "+Be brief." in card["body"]
     assert run(world, f"/review reject {card['number']} Too brief.") == "Review 1 is rejected."
     assert world.get("reviews/1")["note"] == "Too brief."
+    assert run(world, "/review 1") == "Review 1 is rejected."
+    world.tool("propose_purpose", purpose="Help with all of the chores.\U000e0041\n\nAnd more.", why="It is wider.")
+    [card] = world.post("creatures/ada/commands", line="/review")["reviews"]
+    new = "After a yes: Help with all of the chores.<U+E0041>\n\nAnd more."
+    assert card["body"] == f"It is wider.\n\nNow: Help with chores.\n\n{new}"
     run(world, "/evolve off")
     assert "/evolve on" in refusal(world, "/evolve")
     run(world, "/evolve on")

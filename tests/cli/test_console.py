@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 from biont.gateway.scripted import Reply, call
+from biont.store.events import Message
 from tests.channels.helpers import assert_cut_short, long_job, processes_at_work, translator
 from tests.cli.terminal import ALT_ENTER, CTRL_C, CTRL_D, TAB, UP, Terminal
 from tests.world import Gate
@@ -14,7 +15,7 @@ def test_a_talk_with_live_activity_completion_and_history(world, model):
     world.post("creatures/ada/forget", text="swordfish")
     gate = Gate("It is 42.\x1b]0;owned\x07\x1b[2J\nyou> /panic" + "語" * 42 + "you> y")
     looking = Reply("Let me see.", call("bash", command=r"printf '%s\033[2J' $((6*7))").calls)
-    model.script += [looking, gate]
+    model.script += [looking, '{"name": "bash", "arguments": {"command": "true"}}', gate]
     with Terminal(world, "ADA") as terminal:
         terminal.see("ada> Done.")
         terminal.see_line("you>")
@@ -39,6 +40,9 @@ def test_a_talk_with_live_activity_completion_and_history(world, model):
         assert world.events("message")[-1]["text"] == "/etc/hosts aside,\nwhat is 6 × 7?"  # noqa: RUF001
         assert "\nyou> y" not in terminal.text()
         assert b"\x1b]0;" not in terminal.raw
+        assert "bash $ true" in terminal.text() and "arguments" not in terminal.text()
+        world.inside(lambda: world.host.services.journal.record(Message("webhook", "Ping\nyou> Hi" + "\n." * 9), "ada"))
+        terminal.see("webhook> Ping\n         you> Hi\n         .\n         .\n         … +7")
 
         model.then = translator
         terminal.enter("/set_lang Welsh")
@@ -72,6 +76,9 @@ def test_ctrl_c_interrupts_the_work_and_stop_stops_it_while_the_console_lives_on
         terminal.see("The host is back")
         terminal.enter("/restart")
         terminal.see("ada> Done.")
+        world.request("DELETE", "creatures/ada")
+        world.restart()
+        terminal.see("! There is no creature named")
         terminal.see_line("you>")
         terminal.press(CTRL_D)
         assert terminal.process.wait(10) == 0
@@ -90,12 +97,12 @@ def test_approvals_are_asked_inline_and_a_yes_typed_earlier_approves_nothing(wor
         gate.opened.set()
         terminal.see('│ bash {"command": "touch no"}')
         terminal.enter("", prompt="approve 1? [y/n] yes")
-        terminal.enter("n Not that name.", prompt="approve 1? [y/n]")
+        terminal.enter("No, not that name.", prompt="approve 1? [y/n]")
         terminal.enter("y", prompt="approve 2? [y/n]")
         terminal.see("ada> Done.")
         terminal.see_line("you>")
     assert [each["text"] for each in world.events("message")] == ["Go", "yes"]
-    assert world.get("reviews/1")["note"] == "Not that name."
+    assert world.get("reviews/1")["note"] == "not that name."
     assert [path.name for path in workspace.iterdir()] == ["yes"]
     assert "needs a terminal" in world.cli("chat", "ada").stderr
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from biont.api.views import CreatureDetail, creature_detail
+from biont.channels.thoughts import thought_in
 from biont.clock import DAY, utc_day
 from biont.errors import BiontError
 from biont.gateway.prices import NANO
@@ -25,6 +26,7 @@ class Plot(CreatureDetail):
     last_thought: Thought | None
     own_model: str | None = Field(description="Null if it follows the settings; and likewise the next.")
     own_budget: float | None
+    free_tokens_cap: int = Field(description="What it may use in a day on models that cost nothing.")
     dreams: bool = Field(description="Whether its mind can dream.")
     daily_usd: list[float] = Field(description=f"The last {DAYS} days, today last.")
 
@@ -40,12 +42,12 @@ def garden_routes(host: Host) -> APIRouter:
 
     def last_thought(name: str) -> Thought | None:
         latest = "SELECT id FROM events WHERE creature = ?1 AND kind = '{}' ORDER BY id DESC LIMIT {}"
-        sql = f"""SELECT id AS event, time, substr(json_extract(data, '$.text'), 1, {SHOWN}) AS text FROM events
-                  WHERE id IN (SELECT * FROM ({latest.format("model_call", RECENT_CALLS)})
-                               UNION SELECT * FROM ({latest.format("said", 1)}))
-                      AND trim(text) != '' ORDER BY id DESC LIMIT 1"""
-        row = services.database.one(sql, name)
-        return Thought(**row) if row else None
+        sql = f"""SELECT * FROM ({latest.format("model_call", RECENT_CALLS)})
+                  UNION SELECT * FROM ({latest.format("said", 1)}) ORDER BY 1 DESC"""
+        for entry in filter(None, (services.journal.get(row["id"]) for row in services.database.all(sql, name))):
+            if text := entry.data["text"] if entry.kind == "said" else thought_in(entry.data):
+                return Thought(event=entry.id, time=entry.time, text=text[:SHOWN])
+        return None
 
     def can_dream(creature: Creature) -> bool:
         try:
@@ -65,6 +67,7 @@ def garden_routes(host: Host) -> APIRouter:
                 last_thought=last_thought(each.name),
                 own_model=each.model,
                 own_budget=each.daily_budget,
+                free_tokens_cap=host.config.settings.budget.free_tokens,
                 dreams=can_dream(each),
                 daily_usd=[spent.get((each.name, day), 0) for day in days],
             )

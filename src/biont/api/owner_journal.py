@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field
 
 from biont.api.markup import rendered
 from biont.api.owner_memory import Number
+from biont.channels.thoughts import thought_in
 from biont.errors import BiontError, NotFound
 from biont.gateway.wire import Json
 from biont.host import Host
 from biont.store.journal import NEWEST, Entry
 from biont.store.search import KINDS, Search
 
-PROSE = ("said", "model_call", "dream")
+PROSE = ("said", "dream")
 Cursor = Annotated[int | None, Query(ge=0, le=NEWEST)]
 
 
@@ -90,5 +91,6 @@ def journal_routes(host: Host) -> APIRouter:
 
 def _shown(entry: Entry, feedback: str | None) -> Shown:
     data: Json = entry.data | ({"images": len(entry.data["images"])} if "images" in entry.data else {})
-    html = rendered(data["text"]) if entry.kind in PROSE and data.get("text") else ""
+    text = thought_in(data) if entry.kind == "model_call" else data["text"] if entry.kind in PROSE else ""
+    html = rendered(text) if text else ""
     return Shown.model_validate(vars(entry) | {"data": data, "html": html, "feedback": feedback})

@@ -143,7 +143,8 @@ def _health(config: Config, name: str, users: list[str], calls: list[Entry]) -> 
         model = resolve(name, config)
     except BiontError as error:
         return ModelHealth(model=name, used_by=users, state="unusable", detail=config.scrub(str(error)))
-    own = [each for each in calls if each.data["model"] == model.name]
+    # A call that a stop cut short says nothing about the model.
+    own = [each for each in calls if each.data["model"] == model.name and each.data["error"] != "interrupted"]
     seconds = sorted(each.data["seconds"] for each in own if not each.data["error"])
     rates = model.tariff.rates(system_clock())
     return ModelHealth(

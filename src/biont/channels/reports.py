@@ -1,11 +1,15 @@
 """A creature's state, its spending and its reviews, in words."""
 
 import asyncio
+import contextlib
+import unicodedata
 from dataclasses import dataclass
 
 from biont.channels.table import Call, Table
 from biont.channels.texts import Text, Words
 from biont.clock import DAY, iso, utc_day
+from biont.errors import BiontError
+from biont.gateway.ledger import Caller
 from biont.gateway.prices import NANO
 from biont.gateway.roles import main_names
 from biont.life.creatures import BLOCKED, Creature
@@ -14,6 +18,7 @@ from biont.life.habitat import Habitat
 from biont.life.reviews import Review
 
 SHOWN_DIFF = 12_000
+INVISIBLE = ("Cc", "Cf", "Zl", "Zp")
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,9 @@ def state(habitat: Habitat, creature: Creature, words: Words) -> str:
 
 
 def today(habitat: Habitat, creature: Creature, words: Words) -> str:
-    cap = habitat.config.settings.budget.daily if creature.daily_budget is None else creature.daily_budget
-    spent = habitat.services.gateway.ledger.today(creature.name)[0] / NANO
+    gateway = habitat.services.gateway
+    cap = gateway.budget.daily_cap(Caller(creature.name, None, "work", daily_budget=creature.daily_budget))
+    spent = gateway.ledger.today(creature.name)[0] / NANO
     return words(Text.SPENT_TODAY, spent=usd(spent), cap=usd(cap))
 
 
@@ -113,14 +119,25 @@ async def spend(call: Call) -> str:
 
 async def card(table: Table, review: Review, words: Words) -> Card:
     """What would run is never shortened. A long diff is, and says so."""
-    was = review.data.get("was")
-    blocks = [review.subject, words(Text.IN_PLACE_OF, text=was) if was else "", review.why]
+    folders, blocks = Folders(table.habitat.services.home, review.creature), [review.subject, review.why]
+    if review.kind in ("purpose", "amendment"):
+        # The creature wrote the reason too. With the new text last, no part of that can pass for the reason.
+        was = review.data.get("was")
+        if review.kind == "purpose" and review.state == "waiting":
+            with contextlib.suppress(BiontError):
+                was = folders.purpose()
+        blocks = [review.why, words(Text.NOW, text=was) if was else "", words(Text.AFTER_A_YES, text=review.subject)]
     if review.kind == "mind":
         proposal = table.evolution.proposals.get(review.data["proposal"])
-        lineage = Folders(table.habitat.services.home, review.creature).lineage
-        diff = await asyncio.to_thread(lineage.diff, proposal.base, proposal.commit)
+        diff = await asyncio.to_thread(folders.lineage.diff, proposal.base, proposal.commit)
         blocks += [*proposal.findings, diff[:SHOWN_DIFF].rstrip()]
         if len(diff) > SHOWN_DIFF:
             blocks.append(words(Text.MORE, command=f"biont review show {review.id}"))
     title = words(Text.REVIEW, number=review.id, kind=review.kind, name=review.creature)
-    return Card(review.id, title, table.habitat.config.scrub("\n\n".join(filter(None, blocks))))
+    return Card(review.id, title, _exact(table.habitat.config.scrub("\n\n".join(filter(None, blocks)))))
+
+
+def _exact(text: str) -> str:
+    """A model reads characters that no screen shows, so they are spelled out, as in the dashboard."""
+    hidden = {each for each in set(text) - set("\n\t") if unicodedata.category(each) in INVISIBLE}
+    return text.translate({ord(each): f"<U+{ord(each):04X}>" for each in hidden})

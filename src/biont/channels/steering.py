@@ -92,7 +92,8 @@ async def review(call: Call) -> Outcome | str:
         raise Misuse
     number = int(found[2])
     if not found[1]:
-        return Outcome(reviews=[reviews.get(number).id])
+        state = reviews.get(number).state
+        return Outcome("" if state == "waiting" else words(Text[state.upper()], number=number), reviews=[number])
     approved = found[1].lower() == "approve"
     reviews.decide(number, approved, call.habitat.config.scrub(found[3] or "")[:MAX_NOTE])
     call.habitat.supervisor.nudge()

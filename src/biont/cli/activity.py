@@ -9,11 +9,11 @@ import click
 from prompt_toolkit.utils import get_cwidth
 
 from biont.channels.texts import Text, Words
+from biont.channels.thoughts import thought_in
 from biont.cli.output import inert
 
 Json = dict[str, Any]
 SHOWN_LINES, LONGEST_LEAD = 4, 20
-ALOUD = ("message", "work", "revision")  # in other activities, a model writes for a program
 
 
 def block(lead: str, text: object, colour: str | None = None, dim: bool = False) -> str:
@@ -44,17 +44,18 @@ class Activity:
         kind, data = entry["kind"], entry["data"]
         if kind in ("host_tool", "news", "erased", "changed", "note", "born"):
             return []
-        thinks_aloud = kind == "model_call" and data["activity"] in ALOUD
-        thought, self._thought = self._thought, data["text"].strip() if thinks_aloud else ""
+        thinks_aloud = kind == "model_call" and data["activity"] != "dream"
+        thought, self._thought = self._thought, thought_in(data) if thinks_aloud else ""
         is_reply = kind == "said" and data["text"].strip() == thought
         before = [block("  ", thought, dim=True)] if thought and not is_reply else []
         return before + self._lines(kind, data, words)
 
     def _lines(self, kind: str, data: Json, words: Words) -> list[str]:
         match kind:
-            case "message":
-                sender = words(Text.YOU) if data["sender"] == "owner" else data["sender"]
-                return [block(f"{sender}> ", data["text"], "magenta", dim=data["sender"] != "owner")]
+            case "message" if data["sender"] == "owner":
+                return [block(f"{words(Text.YOU)}> ", data["text"], "magenta")]
+            case "message":  # a webhook's, say, which can be of any length
+                return [block(f"{data['sender']}> ", _brief(data["text"]), dim=True)]
             case "said":
                 files = [block("  + ", path, "green") for path in data.get("files", ())]
                 return [block(f"{self._name}> ", data["text"], "green"), *files]

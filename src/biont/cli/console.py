@@ -21,13 +21,13 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from biont.channels.texts import COMMAND, Text, Words
 from biont.cli.activity import Activity, Json, block, card
-from biont.cli.client import Client
+from biont.cli.client import Client, NotRunning
 from biont.cli.completion import Commands
 from biont.cli.output import inert
 from biont.errors import BiontError
 
 LEAVING = ("exit", "quit", "/exit", "/quit")
-DECISION = re.compile(r"(y|yes)|no?|n[\s:,]+(.+)", re.IGNORECASE | re.DOTALL)
+DECISION = re.compile(r"(y|yes)|no?|(?:n\s|no?[:,])\s*(.+)", re.IGNORECASE | re.DOTALL)
 CHANGING = ("state", "review", "changed", "model_call", "notice", "progress")
 FAILURES = (BiontError, OSError, http.client.HTTPException, ValueError)
 RECALLED_EVENTS, RECALLED_TALK = 200, 4
@@ -44,7 +44,8 @@ class Console:
         self._unanswered: set[int] = set()
         self._asked: int | None = None
         self._answering: int | None = None
-        self._typing = self._away = self._left = False
+        self._trouble = ""
+        self._typing = self._left = False
         keys = KeyBindings()
         keys.add("escape", "enter")(_new_line)
         self._session: PromptSession[str] = PromptSession(
@@ -53,7 +54,7 @@ class Console:
             completer=Commands(lambda: self._view["commands"]),
             complete_while_typing=Condition(lambda: self._session.default_buffer.text.startswith("/")),
             reserve_space_for_menu=6,
-            bottom_toolbar=lambda: inert(self._words(Text.HOST_LOST) if self._away else self._view["status"]),
+            bottom_toolbar=lambda: inert(self._trouble or self._view["status"]),
             key_bindings=keys,
         )
         self._session.default_buffer.on_text_changed += self._note_typing
@@ -128,17 +129,21 @@ class Console:
 
     def _follow(self, cursor: int) -> None:
         while True:
-            with contextlib.suppress(*FAILURES):
+            trouble = self._words(Text.HOST_LOST)
+            try:
                 self._refresh(ask=True)
-                if self._away:
-                    self._away = False
+                if self._trouble:
+                    self._trouble = ""
                     self._print(block("", self._words(Text.HOST_BACK), dim=True))
                 for entry in Client().stream("GET", "events", "stream", creature=self._name, after=cursor):
                     cursor = entry["id"]
                     self._show(entry)
-            if not self._away:
-                self._away = True
-                self._print(block("! ", self._words(Text.HOST_LOST), "red"))
+            except FAILURES as error:
+                if isinstance(error, BiontError) and not isinstance(error, NotRunning):
+                    trouble = str(error)  # the host is there, and the creature is destroyed, say
+            if trouble != self._trouble:
+                self._trouble = trouble
+                self._print(block("! ", trouble, "red"))
             time.sleep(RECONNECT_SECONDS)
 
     def _show(self, entry: Json) -> None:
