@@ -2,8 +2,10 @@
 
 import base64
 import json
+import re
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from biont.gateway.scripted import Reply, call
@@ -35,6 +37,7 @@ def test_a_first_run_leads_from_a_model_to_a_creature_that_is_watched_and_spoken
     cold_world.configure(models=None, roles=None)
     world, gate = cold_world.start(), Gate("The notes are **tidy**.")
     model.script += [Reply("First, a look around.", [{"name": "bash", "arguments": {"command": "expr 6 + 36"}}]), gate]
+    model.script.insert(0, '<tool_call>{"name": "bash", "arguments": {"command": "true"}}</tool_call>')
     page = visit()
     page.get_by_label("vLLM").check()
     page.get_by_label("Address").fill(model.url)
@@ -47,8 +50,9 @@ def test_a_first_run_leads_from_a_model_to_a_creature_that_is_watched_and_spoken
     page.get_by_label("Daily cap").fill("3")
     confirm(page, "Spawn")
 
-    expect(page.locator(".thought")).to_have_text("First, a look around.")
-    page.locator(".step summary").click()
+    expect(page.locator(".step")).to_have_count(2)
+    expect(page.locator(".thought")).to_have_text(["First, a look around."])
+    page.locator(".step summary").last.click()
     expect(page.locator(".step pre").last).to_contain_text("42")
     expect(page.locator(".mood")).to_have_text("Awake")
     gate.opened.set()
@@ -73,7 +77,10 @@ def test_a_first_run_leads_from_a_model_to_a_creature_that_is_watched_and_spoken
     confirm(page, "Put it to review")
     expect(page.locator(".review")).to_contain_text("test -f done.txt")
 
+    visit("garden")
+    expect(page.locator(".spending")).to_contain_text("of 5M free tokens today")
     visit("c/ada/mind/files/attachments")
+    expect(page.get_by_role("link", name="dot.png")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="list.txt").click()
     assert download.value.path().read_bytes() == b"milk"
@@ -115,6 +122,17 @@ def test_a_proposal_is_approved_and_rolled_back_and_caps_are_changed(world, visi
         confirm(page, "Save")
         expect(page.get_by_text(f"of ${float(amount):.2f}")).to_be_visible()
     assert (world.status()["daily_budget_usd"], world.get("host")["total_budget_usd"]) == (1.5, 40)
+    marks = [float(each[1:]) for each in page.locator(".axis text").all_text_contents()]
+    assert marks == pytest.approx([marks[-1] * step / 4 for step in range(5)])
+    expect(visit("c/ada/life").get_by_text("Its daily cap is now: $1.50")).to_be_visible()
+
+    page.clock.install()
+    visit("health").reload()
+    expect(page.get_by_text("All is well")).to_be_visible()
+    page.clock.run_for(1000)
+    world.configure(gateway={"cloud": False})  # like a channel that fails, this leaves no event
+    page.clock.run_for(15_000)
+    expect(page.get_by_text("local only")).to_be_visible()
 
 
 def test_stop_ends_a_running_command_and_panic_and_destroy_work(world, model, visit):
@@ -149,6 +167,9 @@ def test_a_life_resumes_after_a_dropped_connection_and_can_be_paged_and_searched
         journal = world.host.services.journal
         world.inside(lambda: [journal.record(events.Notice(f"Step n{number}."), "ada") for number in numbers])
 
+    def record(*arguments):
+        world.inside(lambda: world.host.services.journal.record(*arguments))
+
     world.spawn()
     note(*range(150))
     page = visit("c/ada")
@@ -167,6 +188,11 @@ def test_a_life_resumes_after_a_dropped_connection_and_can_be_paged_and_searched
     note(380)
     expect(steps).to_have_text([f"Step n{number}." for number in range(381)])
     expect(page.get_by_text("Reconnecting")).to_have_count(0)
+    record(events.Progress("The model has read 9 tokens."))
+    expect(page.get_by_text("read 9 tokens")).to_be_visible()
+    record(events.Message("webhook", "The build is red."), "ada")
+    expect(page.locator(".heard")).to_contain_text(re.compile("From webhook.*The build is red."))
+    expect(page.locator(".told").or_(page.get_by_text("read 9 tokens"))).to_have_count(0)
 
     page.keyboard.press("/")
     page.keyboard.type("n7")
@@ -199,6 +225,7 @@ def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, vi
         services = world.host.services
         for event in (events.Said(HOSTILE, [], [file]), events.StateChange("failed", "crash", HOSTILE, None)):
             services.journal.record(event, "ada")
+        services.journal.record(events.Message("webhook", HOSTILE), "ada")
         services.journal.record(events.ModelCall("scripted", "work", 0, 0, error=HOSTILE), "ada")
         for kind in ("action", "rule"):
             services.reviews.ask("ada", kind, f"{HOSTILE}\u202e", HOSTILE, events=[services.journal.latest()])

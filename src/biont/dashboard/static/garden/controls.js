@@ -41,9 +41,13 @@ export function controls(creature) {
   ];
 }
 
-export function spending({ spent_today_usd: spent, daily_budget_usd: cap, free_tokens_today: free, daily_usd: days }) {
-  const words =
-    free && !spent ? [h("b", compact(free)), " free tokens today"] : [h("b", usd(spent)), ` of ${usd(cap)} today`];
+export function spending(creature) {
+  const { spent_today_usd: money, free_tokens_today: tokens, daily_usd: days } = creature;
+  const [spent, cap, format, unit] =
+    tokens && !money
+      ? [tokens, creature.free_tokens_cap, compact, " free tokens"]
+      : [money, creature.daily_budget_usd, usd, ""];
+  const words = [h("b", format(spent)), ` of ${format(cap)}${unit} today`];
   const total = days.reduce((sum, each) => sum + each);
   return h(
     ".spending",

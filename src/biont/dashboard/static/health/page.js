@@ -121,5 +121,5 @@ export function healthPage(root, signal) {
       ),
     ];
   }
-  const again = live(root, signal, draw, (entry) => ["model_call", "notice"].includes(entry.kind));
+  const again = live(root, signal, draw, (entry) => ["model_call", "notice", "tick"].includes(entry.kind));
 }

@@ -4,10 +4,12 @@ let skew = 0;
 export const setClock = (hostNow) => (skew = hostNow - Date.now() / 1000);
 export const now = () => Date.now() / 1000 + skew;
 
-export function usd(amount) {
+/** `unrounded` is for the marks on an axis, where $0.015 must not read as $0.02. */
+export function usd(amount, unrounded = false) {
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
   const digits = amount > 0 && amount < 0.01 ? 4 : 2;
-  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  const [minimumFractionDigits, maximumFractionDigits] = unrounded ? [2, 5] : [digits, digits];
+  return `$${amount.toLocaleString("en", { minimumFractionDigits, maximumFractionDigits })}`;
 }
 
 export const compact = (number) => number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });

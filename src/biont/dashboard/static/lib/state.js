@@ -2,9 +2,9 @@
 
 import { get } from "./api.js";
 import { setClock } from "./format.js";
-import { keepUp } from "./live.js";
+import { keepUp, ring } from "./live.js";
 
-const LOOK_AGAIN = 15_000; // time passes, and settings files change, without an event
+const LOOK_AGAIN = 15_000; // without an event, time passes, settings change, a channel fails or the stream goes dead
 const changes = new EventTarget();
 
 export const state = { ready: false, problem: null, creatures: [], host: {}, reviews: [] };
@@ -27,6 +27,6 @@ export async function refresh() {
 }
 
 export function keepState() {
-  const run = keepUp(refresh);
-  setInterval(() => document.hidden || run(), LOOK_AGAIN);
+  keepUp(refresh);
+  setInterval(() => document.hidden || ring({ kind: "tick" }), LOOK_AGAIN);
 }

@@ -1,5 +1,6 @@
 // One journal entry, as it reads in a life.
 
+import { EVOLVE } from "../garden/terms.js";
 import { fileUrl } from "../lib/api.js";
 import { h, prose } from "../lib/dom.js";
 import { capital, clock, compact, exact, moment, usd } from "../lib/format.js";
@@ -50,16 +51,15 @@ function message(entry) {
   const pictures = Array.from({ length: images }, (_, at) =>
     h("img", { src: `/api/creatures/${entry.creature}/journal/${entry.id}/images/${at}`, alt: "An attached image" }),
   );
-  const capture = sender === "owner" && action("Make this a task", () => makeTask(entry), { look: "subtle" });
-  return h(
-    ".told",
-    h(".bubble", pictures, h("p", text)),
-    h("footer", capture, h("span", sender === "owner" ? "You" : sender), time(entry)),
-  );
+  if (sender !== "owner")
+    return h(".heard", line(entry, "flag", "plain", h("b", `From ${sender}`)), pictures, h("pre", text));
+  const capture = action("Make this a task", () => makeTask(entry), { look: "subtle" });
+  return h(".told", h(".bubble", pictures, h("p", text)), h("footer", capture, h("span", "You"), time(entry)));
 }
 
 function thought(entry) {
   const { model, error, input_tokens, output_tokens } = entry.data;
+  if (error === "interrupted") return line(entry, "stop", "plain", `A call to ${model} was cut short.`);
   if (error) return line(entry, "alert", "bad", `${model}: ${error}`);
   const title = `${model}: ${compact(input_tokens)} tokens in, ${compact(output_tokens)} out, ${usd(entry.data.usd)}`;
   return entry.html && h(".thought", { title }, prose(entry.html));
@@ -86,6 +86,20 @@ function stateChange(entry) {
   );
 }
 
+function changed(entry) {
+  const { setting, value } = entry.data;
+  const words = {
+    daily_budget: `Its daily cap is now: ${value === null ? "the default" : usd(value)}`,
+    evolve: `Changes to its own mind: ${EVOLVE[value]}`,
+    evolving: `Evolution is ${value ? "on" : "off"}.`,
+    locked: `The approval lock is ${value ? "on" : "off"}.`,
+    pin: `Pinned: ${value}`,
+    unpin: `No longer pinned: ${value}`,
+  };
+  const usual = `Its ${setting.replace("_", " ")} is now: ${value ?? "the default"}`;
+  return line(entry, "settings", "plain", words[setting] ?? usual);
+}
+
 function dream(entry) {
   const { number, outcome, text } = entry.data;
   if (outcome === "committed") return h(".dreamt", prose(entry.html));
@@ -110,8 +124,7 @@ export function entryView(entry, result, running) {
     tool_result: () => step(entry, null, data),
     host_tool: () => step(entry, data, data),
     born: () => line(entry, "garden", "good", h("b", `Born from ${data.genome}. `), data.purpose),
-    changed: () =>
-      line(entry, "settings", "plain", `Its ${data.setting.replace("_", " ")} is now: ${data.value ?? "the default"}`),
+    changed,
     note: () => line(entry, "edit", "plain", h("b", `Note${data.author ? ` by ${data.author}` : ""}. `), data.text),
     notice: () => line(entry, "alert", "warn", data.text),
     review: () =>

@@ -15,6 +15,11 @@ const CAUSES = {
   owner: "Woken by you",
   start: "Started by you",
 };
+const ERRANDS = {
+  revision: "Worked on its own mind",
+  translation: "Texts were translated",
+  advice: "A model was consulted",
+};
 const LIVED = ["state", "dream", "model_call", "tool_call", "tool_result", "said"];
 const callOf = (entry) => `${entry.run} ${entry.data.call}`;
 const isOver = (entry) =>
@@ -51,7 +56,9 @@ function relations(entries) {
     if (kind === "host_tool" && thought?.run === entry.run && asked.some((each) => each.includes(data.tool)))
       repeats.add(entry);
     if (kind === "said" && thought?.data.text.trim() === data.text.trim()) repeats.add(thought);
-    if (kind === "progress" && entries[at + 1]?.kind === "progress") repeats.add(entry);
+    // The host's own progress, such as how far a model has read, is of use only until something else happens.
+    const next = entries[at + 1];
+    if (kind === "progress" && next && (next.kind === "progress" || !entry.creature)) repeats.add(entry);
     if (kind === "news") repeats.add(entry);
   }
   return { results, repeats };
@@ -68,7 +75,7 @@ function episode({ run, entries }, view, active, folded) {
     ? `Dream ${dream.data.number}`
     : opening
       ? (CAUSES[first.data.reason] ?? "Went on with its work")
-      : "At work";
+      : (ERRANDS[first.data.activity] ?? "At work");
   const calls = own.filter((each) => each.kind === "tool_call").length;
   const spent = own.reduce((total, each) => total + (each.data.usd ?? 0), 0);
   const figures = [calls && !dream && plural(calls, "tool call"), spent && usd(spent)].filter(Boolean).join(" · ");
@@ -94,7 +101,7 @@ function episode({ run, entries }, view, active, folded) {
     dreamt && h(".dreamt", { "data-key": `e${dreamt.id}` }, prose(dreamt.html)),
     h(
       "footer",
-      feedback(own),
+      first.data.activity !== "translation" && feedback(own),
       dreamt && action("What changed", () => showDream(dreamt), { glyph: "branch", look: "subtle" }),
     ),
   );

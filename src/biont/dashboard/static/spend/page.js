@@ -96,7 +96,7 @@ export function spendPage(root, signal, name) {
     ]);
     const span = choice("days", [7, 30, 90], (days) => `${days} days`);
     return [
-      name ? h(".row", span) : heading("Spend", `${usd(state.host.spent_total_usd)} since this host began`, span),
+      name ? h(".row", span) : heading("Spend", `${usd(state.host.spent_total_usd)} in all, ever`, span),
       report(spent, dimensions, choice),
       settings instanceof Error
         ? h("p.problem", settings.message)

@@ -24,7 +24,7 @@ function frame(title, labels, most, format, draw) {
     svg(
       "svg.axis",
       { height, "aria-hidden": "true" },
-      ticks.map((each) => svg("text", { x: "100%", y: y(each) + 4 }, format(each))),
+      ticks.map((each) => svg("text", { x: "100%", y: y(each) + 4 }, format(each, true))),
     ),
     svg(
       "svg.canvas",
