@@ -1,9 +1,9 @@
 """Starts one entry point of a genome: JSON in on standard input, JSON out on standard output."""
 
+import gc
 import importlib
 import json
 import os
-import subprocess
 import sys
 
 from biont.sdk.client import RunOver
@@ -15,6 +15,8 @@ def install_dependencies(run: Run) -> None:
     record = run.home / ".dependencies.json"
     if not run.input["dependencies"] or (record.exists() and record.read_text() == wanted):
         return
+    import subprocess  # few wakes get this far, and the others need not load it
+
     run.busy(run.limits["max_seconds"])
     wheels = run.source / "wheels"
     sources = ["--no-index", "--find-links", str(wheels)] if wheels.is_dir() else ["--retries", "1"]
@@ -29,6 +31,7 @@ def install_dependencies(run: Run) -> None:
 
 
 def main(entry: str) -> None:
+    gc.freeze()  # what is loaded by now stays to the end, so no collection need walk it
     run = Run(json.load(sys.stdin))
     result_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever the mind prints must not mix with its result

@@ -1,11 +1,10 @@
 """HTTP to the host, over this run's own socket."""
 
-import http.client
 import json
 import os
 import socket
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 
 class HostError(Exception):
@@ -28,16 +27,27 @@ def connect() -> socket.socket:
 
 
 def request(method: str, path: str, body: object = None) -> Any:
-    connection = http.client.HTTPConnection("host")
-    connection.sock = connect()
-    try:
-        payload = None if body is None else json.dumps(body).encode()
-        connection.request(method, f"/v1/{path}", payload, {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        answer = json.load(response)
-    finally:
-        connection.close()
-    if response.status >= 400:
+    # Not through http.client, which with the mail and TLS modules that it loads takes a third of a mind's start.
+    payload = b"" if body is None else json.dumps(body).encode()
+    if not path.isprintable() or " " in path:
+        raise ValueError(f"Quote the path {path!r} with urllib.parse.quote.")
+    head = f"{method} /v1/{path} HTTP/1.1\r\nHost: host\r\nContent-Type: application/json\r\n"
+    with connect() as connection, connection.makefile("rb") as response:
+        connection.sendall(f"{head}Content-Length: {len(payload)}\r\n\r\n".encode("ascii") + payload)
+        status, content = _read(response)
+    answer = json.loads(content)
+    if status >= 400:
         error = answer["error"]
         raise (RunOver if error["code"] == "run_over" else HostError)(error["message"])
     return answer
+
+
+def _read(response: BinaryIO) -> tuple[int, bytes]:
+    """The host states the length of every answer."""
+    lines = []
+    while line := response.readline().strip():
+        lines.append(line.lower())
+    length = next((int(line.partition(b":")[2]) for line in lines if line.startswith(b"content-length:")), None)
+    if length is None or len(content := response.read(length)) < length:
+        raise ConnectionError("The host closed the connection before it had answered.")
+    return int(lines[0].split()[1]), content
