@@ -1,6 +1,5 @@
 """A creature's files: what is made at birth, what a sandbox sees of them, and their removal."""
 
-import compileall
 import hashlib
 import json
 import time
@@ -12,6 +11,7 @@ from biont.home import Home
 from biont.life import genomes
 from biont.memory.folder import MemoryFolder
 from biont.sandbox import Mount
+from biont.sandbox.bytecode import write_bytecode
 from biont.store.history import History
 
 WRITABLE = ("mind", "memory", "workspace", "home")
@@ -47,6 +47,7 @@ class Folders:
         self.set_purpose(purpose)
         write_atomically(self.root / "BIRTH.json", json.dumps(birth, indent=2, ensure_ascii=False) + "\n", 0o644)
         commit = self.lineage.commit(mind, f"Born from {birth['genome']} {birth['genome_version']}", self.name, moment)
+        self._check_out(commit, mind)
         self.mounts(commit)
         return commit
 
@@ -63,15 +64,16 @@ class Folders:
     def checkout(self, commit: str) -> Path:
         folder = self._checkouts / commit
         if not folder.exists():
-            draft = folder.with_suffix(".draft")
-            remove_tree(draft)
-            mind = self.lineage.read(commit)
-            write_tree(draft, mind)
-            # A read-only mind cannot cache its own bytecode. Compiling runs none of it.
-            if sum(len(content) for name, content in mind.items() if name.endswith(".py")) <= MAX_COMPILED:
-                compileall.compile_dir(draft, quiet=2, ddir="/biont/mind")
-            draft.rename(folder)
+            self._check_out(commit, self.lineage.read(commit))
         return folder
+
+    def _check_out(self, commit: str, mind: Tree) -> None:
+        draft = self._checkouts / f"{commit}.draft"
+        remove_tree(draft)
+        write_tree(draft, mind)
+        if sum(len(content) for name, content in mind.items() if name.endswith(".py")) <= MAX_COMPILED:
+            write_bytecode(draft, mind, "/biont/mind")
+        draft.rename(self._checkouts / commit)
 
     def genome(self, commit: str) -> genomes.Genome:
         return genomes.parse((self.checkout(commit) / "genome.json").read_bytes())

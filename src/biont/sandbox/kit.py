@@ -1,12 +1,11 @@
 """What a sandbox is given besides system programs: Python, pip, the SDK and the `biont` command."""
 
-import compileall
 import importlib.util
-import shutil
 import sys
 from pathlib import Path
 
 from biont.files import remove_tree, write_tree
+from biont.sandbox.bytecode import write_bytecode
 
 PACKAGE = Path(__file__).resolve().parent.parent
 INTERPRETER = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
@@ -24,14 +23,15 @@ def build_kit(kit: Path) -> None:
     """Copy the SDK out of the host's package, so that nothing else of the host needs to be mounted."""
     remove_tree(kit)
     scripts = {f"bin/{name}": f'#!/bin/sh\nexec python -P -m {module} "$@"\n' for name, module in SCRIPTS.items()}
-    write_tree(kit, IDENTITY | {name: text.encode() for name, text in scripts.items()})
+    sources = (PACKAGE / "__init__.py", *(PACKAGE / "sdk").rglob("*"))
+    shipped = (path for path in sources if path.is_file() and path.parent.name != "__pycache__")
+    sdk = {f"python/biont/{path.relative_to(PACKAGE)}": path.read_bytes() for path in shipped}
+    write_tree(kit, IDENTITY | sdk | {name: text.encode() for name, text in scripts.items()})
     for name in scripts:
         (kit / name).chmod(0o755)
     for name in ("python", "python3"):
         (kit / "bin" / name).symlink_to(INTERPRETER)
-    shutil.copytree(PACKAGE / "sdk", kit / "python/biont/sdk", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(PACKAGE / "__init__.py", kit / "python/biont")
-    compileall.compile_dir(kit / "python", quiet=2, ddir="/biont/kit/python")
+    write_bytecode(kit, sdk, "/biont/kit")
 
 
 def environment(root: str) -> dict[str, str]:

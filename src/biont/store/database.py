@@ -1,13 +1,16 @@
 """The SQLite database: opening it safely, migrating it, and transactions."""
 
+import functools
 import sqlite3
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from biont.errors import BiontError
+from biont.files import write_atomically
 from biont.home import Home
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
@@ -66,7 +69,7 @@ def _open(home: Home) -> sqlite3.Connection:
     if not path.exists():
         if any(home.creatures.glob("*")) or any(home.root.glob(f"{path.name}.damaged-*")):
             raise BiontError(f"{path} is missing, and this home has been used. {_remedy(home)}")
-        _create(path)
+        write_atomically(path, _blank(*MIGRATIONS))  # so that an empty biont.db always means damage
     if damage := _damage(path):
         kept = path.with_name(f"{path.name}.damaged-{int(time.time())}")
         for suffix in ("-wal", "-shm", ""):
@@ -76,7 +79,7 @@ def _open(home: Home) -> sqlite3.Connection:
     connection = sqlite3.connect(path, isolation_level=None)
     connection.row_factory = sqlite3.Row
     connection.execute("PRAGMA journal_mode = WAL")
-    _migrate(connection)
+    _migrate(connection, MIGRATIONS)
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")  # what is forgotten must leave the file too
     return connection
@@ -86,14 +89,15 @@ def _remedy(home: Home) -> str:
     return f"Put back a copy, or one rescued with sqlite3's .recover; to start afresh, move {home.root} away."
 
 
-def _create(path: Path) -> None:
-    """Build it under another name, so that an empty biont.db always means damage."""
-    draft = path.with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    draft.touch(0o600)
-    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        _migrate(connection)
-    draft.rename(path)
+@functools.cache
+def _blank(*migrations: Path) -> bytes:
+    """A new store's file. It is built once, since every run of a trial needs one."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "blank.db")
+        with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            _migrate(connection, migrations)
+        return path.read_bytes()
 
 
 def _damage(path: Path) -> str | None:
@@ -109,10 +113,10 @@ def _damage(path: Path) -> str | None:
     return None if verdict == "ok" else verdict.splitlines()[-1]
 
 
-def _migrate(connection: sqlite3.Connection) -> None:
+def _migrate(connection: sqlite3.Connection, migrations: Sequence[Path]) -> None:
     version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(MIGRATIONS):
+    if version > len(migrations):
         raise BiontError(f"This home was written by a newer Biont (format {version}). Upgrade Biont to open it.")
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+    for number, script in enumerate(migrations[version:], version + 1):
         with connection:  # rolls back a script that fails
             connection.executescript(f"BEGIN;\n{script.read_text()}\nPRAGMA user_version = {number};\nCOMMIT;")

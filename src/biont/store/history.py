@@ -1,7 +1,9 @@
 """A git history of a folder, in a bare repository that no creature can write. Files cross as data."""
 
+import contextlib
 import io
 import os
+import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -18,10 +20,10 @@ class History:
 
     def commit(self, tree: Tree, message: str, author: str, moment: float, beside: str | None = None) -> str:
         """Add a commit that holds exactly `tree`, and return its id. With `beside`, it branches off from that one."""
+        parent = beside or self.head()
         if not self.repository.exists():
             self.repository.mkdir(parents=True)
             self._git("init", "--bare", "--template=", "--initial-branch=main")
-        parent = beside or self.head()
         ref = f"refs/candidates/{os.urandom(8).hex()}" if beside else BRANCH
         parts = [f"commit {ref}\nmark :1\ncommitter {author} <> {int(moment)} +0000\n".encode()]
         parts += [_data(message.encode()), f"from {parent}\n".encode() if parent else b"", b"deleteall\n"]
@@ -48,6 +50,9 @@ class History:
     def head(self) -> str | None:
         if not self.repository.exists():
             return None
+        with contextlib.suppress(OSError):  # git keeps it in a file of its own until it packs the repository
+            if loose := re.fullmatch(rb"([0-9a-f]{40,64})\n", (self.repository / BRANCH).read_bytes()):
+                return loose[1].decode()
         return self._git("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
 
     def read(self, commit: str) -> Tree:
