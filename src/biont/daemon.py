@@ -8,6 +8,7 @@ import os
 import socket
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
@@ -15,6 +16,7 @@ from fastapi import FastAPI
 import biont
 from biont.api.access import Access
 from biont.api.creature import listener
+from biont.api.on_demand import with_routes
 from biont.api.owner_channels import channel_routes
 from biont.api.owner_commands import command_routes
 from biont.api.owner_creatures import creature_routes
@@ -99,15 +101,15 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    for routes in (creature_routes, recall_routes, memory_routes, review_routes, task_routes, evolution_routes):
-        app.include_router(routes(host))
-    app.include_router(command_routes(host))
-    app.include_router(channel_routes(host))
-    app.include_router(host_routes(host, access))
-    app.include_router(view_routes(host))
-    app.include_router(page_routes(access))
+    builders = [partial(creature_routes, host), partial(host_routes, host, access)]
+    for routes in (recall_routes, memory_routes, review_routes, task_routes, evolution_routes):
+        builders.append(partial(routes, host))
+    builders.append(partial(command_routes, host))
+    builders.append(partial(channel_routes, host))
+    builders.append(partial(view_routes, host))
+    builders.append(partial(page_routes, access))
     return uvicorn.Config(
-        access.guard(limit_body(app)),
+        access.guard(limit_body(with_routes(app, builders))),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -14,6 +14,7 @@ from uvicorn.server import ServerState
 
 from biont.api.creature_memory import memory_routes
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
+from biont.api.on_demand import with_routes
 from biont.api.plumbing import error_response, handle_errors, limit_body
 from biont.gateway.gateway import Completion
 from biont.gateway.roles import allowed_names
@@ -38,7 +39,7 @@ class Busy(BaseModel):
 
 
 def listener(habitat: Habitat) -> Callable[[Run], asyncio.Protocol]:
-    app = _tracked(limit_body(_routes(habitat)))
+    app = _tracked(limit_body(with_routes(_routes(habitat), [lambda: memory_routes(habitat)])))
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
     return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})
 
@@ -68,7 +69,6 @@ def _tracked(app: ASGIApp) -> ASGIApp:
 def _routes(habitat: Habitat) -> FastAPI:
     app = FastAPI(openapi_url=None)
     handle_errors(app, habitat.config)
-    app.include_router(memory_routes(habitat))
     app.state.config = habitat.config
     services = habitat.services
 
