@@ -1,3 +1,7 @@
+import functools
+import gc
+
+import httpcore2
 import pytest
 from hypothesis import settings
 
@@ -6,6 +10,12 @@ from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+# Hundreds of hosts share this process. Each would load the same certificates, and walk every library's objects.
+httpcore2.default_ssl_context = functools.cache(httpcore2.default_ssl_context)
+gc.set_threshold(20_000)
+
+LONG_FILES = ("test_trials.py", "test_host_crashes.py", "test_gate.py", "test_browser.py")
 
 
 def pytest_addoption(parser):
@@ -16,6 +26,17 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    items.sort(key=longest_first)
+
+
+def longest_first(item):
+    """So that no worker is left with a long test at the end. A test that asks for more time is taken to be long."""
+    timeout = item.get_closest_marker("timeout")
+    return -(timeout.args[0] if timeout else 0), item.path.name not in LONG_FILES
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_report_header(config):

@@ -1,6 +1,7 @@
 """A real host, with real sandboxes and a real store, on a scripted model and a clock that the test moves."""
 
 import asyncio
+import contextlib
 import inspect
 import json
 import os
@@ -15,6 +16,7 @@ import httpx2
 import psutil
 import tomlkit
 
+from biont.api.views import creature_detail, creature_view
 from biont.config import Config
 from biont.daemon import serve
 from biont.files import write_atomically
@@ -22,6 +24,8 @@ from biont.home import Home
 
 NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
 PATIENCE = 45
+DUE_TIMES = ("wake_at", "dream_at")
+BUSY_REASONS = ("due", "dreaming")
 PASSED_ON = ("PATH", "HOME", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 
 
@@ -32,16 +36,26 @@ def plain_environment():
 
 def eventually(condition, patience=PATIENCE):
     """Wait for something to become true, and return it."""
-    deadline = time.monotonic() + patience
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"never became true: {inspect.getsource(condition).strip()}"
-        time.sleep(0.01)
+        waited = time.monotonic() - started
+        assert waited < patience, f"never became true: {inspect.getsource(condition).strip()}"
+        time.sleep(min(0.01 + waited / 5, 0.25))  # asking takes processor time from what is awaited
     return value
 
 
 def processes_with(text):
-    found = psutil.process_iter(["cmdline", "status"])
-    return [p for p in found if p.info["status"] != "zombie" and text in " ".join(p.info["cmdline"] or ())]
+    """Living ones: a zombie has no command line."""
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError, psutil.NoSuchProcess), open(f"/proc/{pid}/cmdline", "rb") as arguments:
+            if os.fsencode(text) in arguments.read().replace(b"\0", b" "):
+                found.append(psutil.Process(pid))
+    return found
+
+
+def is_resting(status):
+    return status["state"] != "awake" and status["reason"] not in BUSY_REASONS
 
 
 def merged(base, changes):
@@ -209,28 +223,34 @@ class World:
 
     def rest(self, name="ada"):
         """Wait until the creature is neither running nor due, and return its status."""
+        if self.host:
+            return self.inside(lambda: self._rest(name), PATIENCE + 5)
+        return eventually(lambda: is_resting(status := self.status(name)) and status)
 
-        def resting():
-            status = self.status(name)
-            evolving = self.host and not self.inside(lambda: self.host.evolution.is_idle(status["name"]))
-            return (
-                status
-                if not evolving and status["state"] != "awake" and status["reason"] not in ("due", "dreaming")
-                else None
-            )
-
-        return eventually(resting)
+    async def _rest(self, name):
+        host, deadline = self.host, time.monotonic() + PATIENCE
+        while True:
+            creature = host.services.creatures.get(name)
+            if is_resting(vars(creature_view(host, creature))) and host.evolution.is_idle(creature.name):
+                return creature_detail(host, creature).model_dump(mode="json")
+            assert time.monotonic() < deadline, f"never came to rest: {creature}"
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0.05):  # evolution can fall idle without a commit
+                    await host.services.journal.next_commit()
 
     def advance(self, seconds):
         """Move the clock, stopping at every moment when some creature is due."""
-        end = self.now + seconds
+        self.inside(lambda: self._advance(self.now + seconds), None)
+
+    async def _advance(self, end):
         while True:
-            states = [self.rest(each["name"]) for each in self.get("creatures")]
-            due = [state[key] for state in states for key in ("wake_at", "dream_at") if state["state"] == "asleep"]
+            states = [await self._rest(each.name) for each in self.host.services.creatures.all()]
+            due = [state[key] for state in states for key in DUE_TIMES if state["state"] == "asleep"]
             if self.now >= end:
                 return
             self.now = min([end, *filter(None, due)])
-            self.inside(self.host.supervisor.tick)
+            self.host.supervisor.tick()
+            await asyncio.sleep(0)
 
     def tool(self, tool, creature="ada", /, **arguments):
         return self.request("POST", f"creatures/{creature}/tools/{tool}", arguments)
