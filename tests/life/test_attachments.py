@@ -34,11 +34,11 @@ def test_no_link_or_path_leads_out_of_the_workspace(world):
 
 def test_an_interrupt_ends_the_work_and_leaves_the_creature_ready(world, model):
     world.spawn()
-    model.script.append(call("bash", command="sleep 90.417"))
+    model.script.append(call("bash", command="sleep 90.418"))
     message = world.send("Wait.")
-    eventually(lambda: processes_with("sleep 90.417"))
+    eventually(lambda: processes_with("sleep 90.418"))
     assert world.post("creatures/ada/interrupt")["state"] == "asleep"
-    assert not processes_with("sleep 90.417")
+    assert not processes_with("sleep 90.418")
     assert world.fate(message)["why"] == "Interrupted by its owner."
     assert world.ask("Something else.")["reply"] == "Done."
     assert "Do not take it up again" in last_of(model.requests[-1])
