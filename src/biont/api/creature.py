@@ -15,6 +15,7 @@ from uvicorn.server import ServerState
 from biont.api.creature_memory import memory_routes
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
 from biont.api.creature_will import will_routes
+from biont.api.on_demand import with_routes
 from biont.api.plumbing import error_response, handle_errors, limit_body
 from biont.gateway.gateway import Completion
 from biont.gateway.roles import allowed_names
@@ -42,7 +43,8 @@ class Busy(BaseModel):
 
 
 def listener(habitat: Habitat) -> Callable[[Run], asyncio.Protocol]:
-    app = _tracked(limit_body(_routes(habitat)))
+    builders = [lambda: will_routes(habitat.services), lambda: memory_routes(habitat)]
+    app = _tracked(limit_body(with_routes(_routes(habitat), builders)))
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
     return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})
 
@@ -72,8 +74,6 @@ def _tracked(app: ASGIApp) -> ASGIApp:
 def _routes(habitat: Habitat) -> FastAPI:
     app = FastAPI(openapi_url=None)
     handle_errors(app, habitat.config)
-    app.include_router(memory_routes(habitat))
-    app.include_router(will_routes(habitat.services))
     app.state.config = habitat.config
     services = habitat.services
 
