@@ -4,6 +4,7 @@ import pytest
 
 from biont.clock import DAY
 from biont.gateway.scripted import Reply, call
+from tests.dreamer.player import Player
 from tests.world import Gate, eventually, last_of, text_of
 
 
@@ -300,3 +301,10 @@ def test_words_before_a_silent_sleep_are_the_reply_and_the_shell_can_sleep_too(w
     world.spawn()
     assert world.ask("What is it?")["reply"] == "It is 42."
     assert len(model.requests) == 2
+
+
+def test_the_result_follows_an_acknowledgement_but_a_bare_closing_word_does_not(world, model):
+    ada = Player(world)
+    ada.tell("Count the files.", call("say", text="On it."), call("bash", command="ls"), "There are none.")
+    ada.tell("And now?", call("bash", command="ls"), call("say", text="Still none."), "Done.")
+    assert [each["text"] for each in world.events("said")] == ["On it.", "There are none.", "Still none."]

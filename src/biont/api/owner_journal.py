@@ -17,7 +17,7 @@ from biont.host import Host
 from biont.store.journal import NEWEST, Entry
 from biont.store.search import KINDS, Search
 
-PROSE = ("said", "dream")
+PROSE = ("said", "dream", "background")
 Cursor = Annotated[int | None, Query(ge=0, le=NEWEST)]
 
 

@@ -5,10 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from biont.gateway.ledger import BACKGROUND, Caller
-from biont.gateway.prices import NANO
 from biont.host import Host
-from biont.life.background import can_think
+from biont.life.background import can_think, spent_and_share
 from biont.life.directives import LONGEST_SECONDS, MAX_DIRECTIVE, USUAL_SECONDS, Directive
 from biont.life.nursery import not_blank
 from biont.life.subtasks import Subtask
@@ -47,13 +45,13 @@ def will_routes(host: Host) -> APIRouter:
     @router.get("/will")
     async def will(name: str) -> WillView:
         creature = services.creatures.get(name)
-        cap = services.gateway.budget.daily_cap(Caller(creature.name, None, "", daily_budget=creature.daily_budget))
+        spent, share = spent_and_share(services, creature)
         background = BackgroundView(
             able=can_think(services, creature) and not creature.manual,
             on=creature.background,
             next=creature.background_at if creature.may_think else None,
-            spent_today_usd=services.gateway.ledger.today_on(creature.name, [BACKGROUND])[0] / NANO,
-            share_usd=cap * host.config.settings.budget.background,
+            spent_today_usd=spent,
+            share_usd=share,
         )
         latest = "kind = 'decision' ORDER BY id DESC LIMIT ?"
         return WillView(

@@ -1,8 +1,11 @@
 """A creature's files as pages to read. It writes them, so no link is followed and only so much is read."""
 
+import contextlib
+import json
 import os
 import re
 import stat
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -29,6 +32,7 @@ class Line(BaseModel):
 class Block(BaseModel):
     html: str
     line: Line | None = Field(default=None, description="For a line of memory, which can be corrected or forgotten.")
+    record: dict[str, list[str]] | None = Field(default=None, description="For JSON Lines: each field's lines of text.")
 
 
 class TabPage(BaseModel):
@@ -37,7 +41,7 @@ class TabPage(BaseModel):
     problem: str | None = None
 
 
-def page_of(root: Path, path: str, config: Config) -> TabPage:
+def page_of(root: Path, path: str, config: Config, fields: Sequence[str] = ()) -> TabPage:
     """A folder reads as its files, in the order of their names."""
     page, room = TabPage(), MAX_BYTES
     try:
@@ -45,7 +49,8 @@ def page_of(root: Path, path: str, config: Config) -> TabPage:
             content, page.cut = tail_of(root, name, room)
             room -= len(content)
             text = config.scrub(content.decode("utf-8-sig", errors="replace"))
-            page.blocks[:0] = _blocks(name, text.partition("\n")[2] or text if page.cut else text)
+            text = text.partition("\n")[2] or text if page.cut else text
+            page.blocks[:0] = _records(text, fields) if fields else _blocks(name, text)
             if page.cut:
                 break
     except FileNotFoundError:
@@ -78,6 +83,31 @@ def _files(root: Path, path: str) -> list[str]:
             listed = (entry for entry, _ in zip(entries, range(MAX_FILES), strict=False))
             names = [each.name for each in listed if each.is_file(follow_symlinks=False)]
     return [f"{path}/{name}" for name in sorted(names) if name.isprintable() and not name.startswith(".")]
+
+
+def _records(text: str, fields: Sequence[str]) -> list[Block]:
+    """The last one first. A line that is no record is shown as it is."""
+    blocks = []
+    for line in filter(str.strip, reversed(text.split("\n"))):
+        record = {fields[0]: [line]}
+        with contextlib.suppress(ValueError, RecursionError, AttributeError):
+            values = {name.lower(): value for name, value in json.loads(line).items()}
+            found = {name: _lines(values[name]) for name in fields if values.get(name)}
+            json.dumps(found, ensure_ascii=False).encode()  # half a surrogate pair cannot be sent
+            record = found or record
+        blocks.append(Block(html="", record=record))
+    return blocks
+
+
+def _lines(value: object) -> list[str]:
+    """A mapping to true and false is a checklist, and a record inside a list shows its `text`."""
+    if isinstance(value, dict):
+        marks = {True: "\u2611", False: "\u2610"}
+        return [
+            f"{marks[each]} {name}" if isinstance(each, bool) else f"{name}: {each}" for name, each in value.items()
+        ]
+    items = value if isinstance(value, list) else [value]
+    return [str(each.get("text", each) if isinstance(each, dict) else each) for each in items]
 
 
 def _blocks(path: str, text: str) -> list[Block]:

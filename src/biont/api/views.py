@@ -54,12 +54,11 @@ class MessageView(BaseModel):
 
 
 def creature_view(host: Host, creature: Creature) -> CreatureView:
-    budget = host.config.settings.budget.daily if creature.daily_budget is None else creature.daily_budget
     values = vars(creature) | {
         "model": next(iter(main_names(host.config, creature.model)), None),
         "sandbox": host.runner.sandbox.name,
         "spent_today_usd": host.services.gateway.ledger.today(creature.name)[0] / NANO,
-        "daily_budget_usd": budget,
+        "daily_budget_usd": host.services.daily_cap(creature),
         "background_at": creature.background_at if creature.may_think else None,
     }
     if creature.state == "asleep" and host.supervisor.panicking:

@@ -41,6 +41,7 @@ COMMANDS = [
         ["deep", "approve", "reject"],
         needs_creature=False,
     ),
+    Command("bg", "Show background thought, or turn it on or off.", tuning.background, "[on|off]", SWITCH),
     Command("set_model", "Choose its model.", tuning.set_model, "[MODEL|default]", ["default"]),
     Command("set_temp", "Set its temperature.", tuning.set_temp, "[0..2|default]", ["default"]),
     Command(

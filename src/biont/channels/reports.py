@@ -9,9 +9,9 @@ from biont.channels.table import Call, Table
 from biont.channels.texts import Text, Words
 from biont.clock import DAY, iso, utc_day
 from biont.errors import BiontError
-from biont.gateway.ledger import Caller
 from biont.gateway.prices import NANO
 from biont.gateway.roles import main_names
+from biont.life.background import can_think, spent_and_share
 from biont.life.creatures import BLOCKED, Creature
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
@@ -40,10 +40,16 @@ def state(habitat: Habitat, creature: Creature, words: Words) -> str:
 
 
 def today(habitat: Habitat, creature: Creature, words: Words) -> str:
-    gateway = habitat.services.gateway
-    cap = gateway.budget.daily_cap(Caller(creature.name, None, "work", daily_budget=creature.daily_budget))
-    spent = gateway.ledger.today(creature.name)[0] / NANO
-    return words(Text.SPENT_TODAY, spent=usd(spent), cap=usd(cap))
+    spent = habitat.services.gateway.ledger.today(creature.name)[0] / NANO
+    return words(Text.SPENT_TODAY, spent=usd(spent), cap=usd(habitat.services.daily_cap(creature)))
+
+
+def background(call: Call) -> str:
+    creature, words = call.creature, call.words
+    if creature.manual or not can_think(call.habitat.services, creature):
+        return words(Text.NO_BACKGROUND, name=creature.name)
+    spent, share = spent_and_share(call.habitat.services, creature)
+    return words(Text.BACKGROUND, switch=words.switch(creature.background), spent=usd(spent), cap=usd(share))
 
 
 def model(call: Call) -> str:

@@ -32,6 +32,8 @@ class Text(StrEnum):
     LOCK = "Approval lock: {switch}"
     LANGUAGE = "Language: {language}"
     EVOLUTION = "Evolution: {switch}"
+    BACKGROUND = "Background thought: {switch}. Today: {spent} of {cap}"
+    NO_BACKGROUND = "{name} does not think in the background: it is manual, or its mind has no way to."
     WAITING = "Unanswered messages: {messages}. Waiting reviews: {reviews}."
     UNSANDBOXED = "It runs UNSANDBOXED."
     OVERRIDDEN = "The environment variable {variable} overrides this setting. Change or remove it."
@@ -84,6 +86,8 @@ class Text(StrEnum):
     TOO_LARGE = "A bot can fetch files of up to {size} MB. Send a larger one from the host: {command}"
     NOT_FETCHED = "The file could not be fetched, so the message was not passed on. Send it again. {why}"
     NOT_SENT = "Something could not be sent here. The host still has it. {why}"
+    PASSED_OVER = "{name} wrote more than is sent here. Messages left out, which the dashboard has: {count}."
+    HOURS_AGO = "({hours} h ago)"
     MAYBE_REPEATED = "Sending was cut off, so the next message may be a repeat."
     FAULT = "That failed in the host. Its log says more."
 

@@ -12,9 +12,9 @@ NAMED = re.compile(r'(?:"name"\s*:\s*"|<function=| name=")([\w-]{1,64})', re.ASC
 
 
 def thought_in(model_call: Mapping[str, Any]) -> str:
-    """Nothing, if the model answered the host and not the creature, or only wrote its tool calls as text."""
+    """Nothing, if the model answered a program and not the creature, or only wrote its tool calls as text."""
     text: str = model_call["text"].strip()
-    if model_call["activity"] in FOR_A_PROGRAM:
+    if model_call["activity"] in FOR_A_PROGRAM or (text.startswith("{") and text.endswith("}")):
         return ""
     # The journal does not say which tools were on offer, so any that the text names will do.
     tools = [Tool(type="function", function=ToolFunction(name=name)) for name in set(NAMED.findall(text))]

@@ -32,6 +32,13 @@ async def toggle_human(call: Call) -> str:
     return call.words(Text.LOCK, switch=call.words.switch(creature.locked))
 
 
+async def background(call: Call) -> str:
+    if call.argument.lower() not in ("", "status"):
+        terms = Terms.model_validate({"background": _switched(call, call.creature.background)})
+        await call.habitat.nursery.change(call.name, terms)
+    return reports.background(call)
+
+
 async def set_mode(call: Call) -> str:
     if call.argument.lower() not in ("", *MODES):
         raise Misuse
@@ -116,6 +123,6 @@ async def _model_problems(call: Call) -> list[str]:
 
 def _switched(call: Call, now: bool) -> bool:
     try:
-        return {"": not now, "on": True, "off": False}[call.argument.lower()]
+        return {"": not now, "on": True, "start": True, "off": False, "stop": False}[call.argument.lower()]
     except KeyError:
         raise Misuse from None

@@ -75,6 +75,10 @@ class Activity:
                 return [block("  ", data["text"], dim=True)]
             case "proposal":
                 return [block("  ", f"Proposal {data['proposal']}, {data['state']}: {data['text']}", dim=True)]
+            case "decision" if data["choice"] != "rest":
+                return [block("  ", _brief(f"Will, {data['choice']}: {data['text']}"), dim=True)]
+            case "subtask":
+                return [block("  ", _brief(f"Subtask {data['subtask']}, {data['state']}: {data['text']}"), dim=True)]
             case "dream":
                 return [block("  ", _brief(f"Dream {data['number']} {data['outcome']}. {data['text']}"), dim=True)]
         return []

@@ -3,6 +3,7 @@
 from biont.clock import next_midnight
 from biont.errors import BiontError
 from biont.gateway.ledger import BACKGROUND
+from biont.gateway.prices import NANO
 from biont.life.creatures import Creature
 from biont.life.dreams import Dreams
 from biont.life.folders import Folders
@@ -28,6 +29,12 @@ def check_tool(run: Run, name: str) -> None:
 
 def can_think(services: Services, creature: Creature) -> bool:
     return bool(Folders(services.home, creature.name).genome(creature.mind).entry_points.background)
+
+
+def spent_and_share(services: Services, creature: Creature) -> tuple[float, float]:
+    """Today's, in USD."""
+    spent = services.gateway.ledger.today_on(creature.name, [BACKGROUND])[0] / NANO
+    return spent, services.daily_cap(creature) * services.config.settings.budget.background
 
 
 class Background:

@@ -21,6 +21,7 @@ from biont.sandbox import Mount
 from biont.sandbox.scratch import scratch_folder
 from biont.store import events
 
+ANNOUNCED_FAILURES = 3
 GUARDED_BYTES = 4000  # memory may lose this much at a stroke; of more, it must keep half
 
 
@@ -114,9 +115,11 @@ class Dreams:
             services.journal.record(events.Dream(self._next(creature.name), "failed", detail), creature.name, run.id)
             if ending.kind not in ("interrupted", "stopped"):
                 own_fault = ending.kind in ("crash", "stuck", "rounds", "wake")
-                services.creatures.update(
-                    creature.name, dream_at=None, dream_failures=creature.dream_failures + own_fault
-                )
+                failures = creature.dream_failures + own_fault
+                services.creatures.update(creature.name, dream_at=None, dream_failures=failures)
+                if own_fault and failures == ANNOUNCED_FAILURES:
+                    told = f"{creature.name} has failed to dream {failures} times in a row. {detail}"
+                    services.journal.record(events.Notice(told), creature.name, run.id)
 
     async def undo(self, creature: Creature) -> Dream:
         """Take back the last dream's changes and its cursor. Later changes to memory stay."""

@@ -48,6 +48,8 @@ async def say(context: Context, text: str, files: Annotated[list[str] | None, "W
         raise ToolError(f"A message carries at most {MAX_FILES} files.")
     for path in paths:
         await asyncio.to_thread(attachments.read, services.home, run.creature, path)
+    run.acknowledged |= any(message.read_by == run.id for message in services.inbox.waiting(run.creature))
+    run.owes_result = False
     services.inbox.answer(run.creature, run.id, text, unasked_too=True, files=paths)
     return "Sent."
 

@@ -57,6 +57,10 @@ class Run:
     """Model calls and host tools under way. Waiting for them is no hang."""
     thought: bool = False
     acted: bool = False
+    acknowledged: bool = False
+    """It has answered a message with `say`, and may be going on with the work."""
+    owes_result: bool = False
+    """It has worked since, so its closing words are for the owner too."""
     sleep: Sleep | None = None
     ending: Ending | None = None
     """Set when the host ends the run."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from biont.clock import Clock
 from biont.config import Config
 from biont.gateway.gateway import Gateway
+from biont.gateway.ledger import Caller
 from biont.life.charter import Charter
 from biont.life.conversations import Conversations
-from biont.life.creatures import Creatures
+from biont.life.creatures import Creature, Creatures
 from biont.life.directives import Directives
 from biont.life.inbox import Inbox
 from biont.life.reviews import Reviews
@@ -51,3 +52,6 @@ class Services:
         self.conversations = Conversations(self.database, self.inbox)
         self.subtasks = Subtasks(self.database, self.journal, self.conversations, clock)
         self.directives = Directives(self.database, self.journal, clock)
+
+    def daily_cap(self, creature: Creature) -> float:
+        return self.gateway.budget.daily_cap(Caller(creature.name, None, "", daily_budget=creature.daily_budget))

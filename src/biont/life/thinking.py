@@ -62,7 +62,9 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
         if not (refusal := await approval.refusal_of(services, run, calls)):
             break
         request = request.model_copy(update={"messages": [*request.messages, Message(role="user", content=refusal)]})
-    run.acted |= any(call.function.name not in ("sleep", "say") for call in calls)
+    acts = any(call.function.name not in ("sleep", "say") for call in calls)
+    run.acted |= acts
+    run.owes_result |= acts and run.acknowledged
     run.guard.expect(calls)
     with services.database.transaction():
         for call in calls:

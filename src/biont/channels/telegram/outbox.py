@@ -15,8 +15,10 @@ KEY = "telegram:"
 """Begins the inbox key of each message that came this way."""
 FORWARDED = "someone else, forwarded by your owner"
 HOUR, PAGE = 3600, 200
+MAX_HELD = 8  # of one creature; a chattier one would fall further behind each day
 FOLLOW_UPS = 10  # after this many, what a run goes on saying counts as unasked
-Kind = Literal["reply", "unasked", "notice", "review", "fate", "request"]
+Kind = Literal["reply", "unasked", "passed", "notice", "review", "fate", "request"]
+"""The subject of `passed` is the number of unasked messages that were passed over."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Outbox:
                 for entry in filter(None, (journal.get(row["id"]) for row in rows)):
                     if kind := self._kind(entry):
                         self.add(entry.creature, kind, entry.data["review"] if kind == "review" else entry.id)
+                        self._pass_over_the_oldest(entry.creature)
                 self._database.write("UPDATE telegram_owner SET cursor = ?", rows[-1]["id"])
                 self._database.write("DELETE FROM telegram_outbox WHERE sent < ?", self._services.clock() - DAY)
             self._looked = rows[-1]["id"]
@@ -85,10 +88,20 @@ class Outbox:
         now = f"{datetime.fromtimestamp(self._services.clock(), zone):%H:%M}"
         return start <= now < end if start <= end else not end <= now < start
 
+    def _pass_over_the_oldest(self, creature: str | None) -> None:
+        held = "FROM telegram_outbox WHERE sent IS NULL AND creature = ? AND kind = ?"
+        unasked = self._database.all(f"SELECT id {held} ORDER BY id", creature, "unasked")
+        if len(unasked) > MAX_HELD:
+            # The very oldest may be on its way.
+            self._database.write("DELETE FROM telegram_outbox WHERE id = ?", unasked[1]["id"])
+            passed = self._database.value(f"SELECT subject {held}", creature, "passed") or 0
+            self._database.write(f"DELETE {held}", creature, "passed")
+            self.add(creature, "passed", passed + 1)
+
     def _is_due(self, item: Item) -> bool:
         services = self._services
         match item.kind:
-            case "unasked":
+            case "unasked" | "passed":
                 sql = "SELECT count(*) FROM telegram_outbox WHERE sent > ? AND kind = 'unasked' AND creature = ?"
                 lately: int = self._database.value(sql, services.clock() - HOUR, item.creature)
                 return not self.is_quiet() and lately < services.config.settings.telegram.unasked_per_hour

@@ -12,7 +12,7 @@ from biont.channels.table import Table
 from biont.channels.telegram import parts
 from biont.channels.telegram.bot import Bot, TelegramError
 from biont.channels.telegram.markup import from_markdown, untappable
-from biont.channels.telegram.outbox import Item, Outbox
+from biont.channels.telegram.outbox import HOUR, Item, Outbox
 from biont.channels.telegram.pairing import Owner, Pairing
 from biont.channels.telegram.parts import Part
 from biont.channels.texts import Text, Words
@@ -107,6 +107,8 @@ class Sender:
             review = services.reviews.get(item.subject)
             waits = review.state == "waiting"
             return [*parts.review(await reports.card(self._table, review, words), words)] if waits else []
+        if item.kind == "passed":
+            return [*parts.note(words(Text.PASSED_OVER, name=name, count=item.subject))]
         if item.kind == "request":
             evolution = self._table.evolution
             request = evolution.requests.get(item.subject)
@@ -124,7 +126,9 @@ class Sender:
             if not fate.handled:
                 return [*parts.note(words(Text.KEPT, name=name))]
             return [*parts.quoting(words(Text.NO_REPLY, name=name, why=fate.why))] if fate.why else []
-        spans = [("b", name), ("", "\n"), *untappable(from_markdown(entry.data["text"]))]
+        hours = int((services.clock() - entry.time) // HOUR)
+        age = f" {words(Text.HOURS_AGO, hours=hours)}" if hours else ""
+        spans = [("b", name), ("", f"{age}\n"), *untappable(from_markdown(entry.data["text"]))]
         return [*parts.written(spans), *entry.data.get("files", ())]
 
     async def _file(self, item: Item, path: str, words: Words) -> Part:

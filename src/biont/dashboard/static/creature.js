@@ -10,8 +10,11 @@ import { mindPage } from "./mind/page.js";
 import { spendPage } from "./spend/page.js";
 import { empty, link } from "./ui/parts.js";
 import { sigil } from "./ui/sigil.js";
+import { willPage } from "./will/page.js";
 
-const PAGES = new Map(Object.entries({ life: lifePage, mind: mindPage, evolution: evolutionPage, spend: spendPage }));
+const PAGES = new Map(
+  Object.entries({ life: lifePage, will: willPage, mind: mindPage, evolution: evolutionPage, spend: spendPage }),
+);
 
 export function creaturePage(root, signal, given, tab, ...rest) {
   const missing = () =>

@@ -56,7 +56,8 @@ export function mood({ state, reason }) {
     crash: "Crashed",
   };
   if (reason in held) return [held[reason], "warn"];
-  return { dreaming: ["Dreaming", "dream"], due: ["Waking", "good"] }[reason] ?? ["Asleep", "calm"];
+  const busy = { dreaming: ["Dreaming", "dream"], thinking: ["Thinking", "dream"], due: ["Waking", "good"] };
+  return busy[reason] ?? ["Asleep", "calm"];
 }
 
 /** Text with the characters that could hide or reorder part of it spelled out. */

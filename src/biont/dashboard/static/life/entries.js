@@ -93,6 +93,7 @@ function changed(entry) {
     evolve: `Changes to its own mind: ${EVOLVE[value]}`,
     evolving: `Evolution is ${value ? "on" : "off"}.`,
     locked: `The approval lock is ${value ? "on" : "off"}.`,
+    background: `Background thought is ${value ? "on" : "off"}.`,
     pin: `Pinned: ${value}`,
     unpin: `No longer pinned: ${value}`,
   };
@@ -143,6 +144,12 @@ export function entryView(entry, result, running) {
         h("a", { href: `#/c/${creature}/evolution/${data.proposal}` }, `Proposal ${data.proposal}, ${data.state}`),
         `: ${data.text}`,
       ),
+    decision: () => line(entry, "turn", "plain", h("b", `${capital(data.choice)}. `), data.text),
+    background: () =>
+      data.outcome === "ended"
+        ? entry.html && h(".thought", prose(entry.html))
+        : line(entry, "moon", data.outcome === "failed" ? "warn" : "plain", `The thought ${data.outcome}. ${data.text}`),
+    subtask: () => line(entry, "branch", "plain", h("b", `Subtask ${data.subtask}, ${data.state}. `), data.text),
     erased: () => line(entry, "trash", "plain", "This event has been erased."),
   };
   const view = Object.hasOwn(views, entry.kind)

@@ -14,16 +14,18 @@ const CAUSES = {
   idle: "Woke to look for work",
   owner: "Woken by you",
   start: "Started by you",
+  background: "Thought in the background",
 };
 const ERRANDS = {
+  subtask: "A subtask worked",
   revision: "Worked on its own mind",
   translation: "Texts were translated",
   advice: "A model was consulted",
 };
-const LIVED = ["state", "dream", "model_call", "tool_call", "tool_result", "said"];
+const LIVED = ["state", "dream", "background", "model_call", "tool_call", "tool_result", "said"];
 const callOf = (entry) => `${entry.run} ${entry.data.call}`;
-const isOver = (entry) =>
-  entry.kind === "state" ? entry.data.state !== "awake" : entry.kind === "dream" && entry.data.outcome !== "began";
+const FRAMES = ["state", "dream", "background"];
+const isOver = ({ kind, data }) => FRAMES.includes(kind) && data.state !== "awake" && data.outcome !== "began";
 
 /** Whatever happens in the course of a run, such as a message, belongs to its episode. */
 function grouped(entries) {
@@ -59,6 +61,7 @@ function relations(entries) {
     // The host's own progress, such as how far a model has read, is of use only until something else happens.
     const next = entries[at + 1];
     if (kind === "progress" && next && (next.kind === "progress" || !entry.creature)) repeats.add(entry);
+    if (kind === "background" && data.text && thought?.data.text.trim() === data.text) repeats.add(thought);
     if (kind === "news") repeats.add(entry);
   }
   return { results, repeats };
@@ -70,11 +73,11 @@ function episode({ run, entries }, view, active, folded) {
   const dream = own.findLast((each) => each.kind === "dream");
   const dreamt = dream?.data.outcome === "committed" && dream;
   const running = active && !own.some(isOver);
-  const opening = ["state", "dream"].includes(first.kind) && !isOver(first) && first;
+  const opening = FRAMES.includes(first.kind) && !isOver(first) && first;
   const title = dream
     ? `Dream ${dream.data.number}`
     : opening
-      ? (CAUSES[first.data.reason] ?? "Went on with its work")
+      ? (CAUSES[first.data.reason ?? first.kind] ?? "Went on with its work")
       : (ERRANDS[first.data.activity] ?? "At work");
   const calls = own.filter((each) => each.kind === "tool_call").length;
   const spent = own.reduce((total, each) => total + (each.data.usd ?? 0), 0);

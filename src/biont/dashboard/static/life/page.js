@@ -18,6 +18,7 @@ const KINDS = {
   "tool_call,tool_result,host_tool": "Tools",
   state: "Sleeps",
   dream: "Dreams",
+  "decision,background,subtask,schedule": "Will",
   "proposal,review,progress": "Evolution",
   "notice,changed,note": "Notices",
 };
@@ -38,7 +39,7 @@ export function lifePage(root, signal, name, event) {
     const creature = creatureNamed(name);
     if (!creature || !stretch.loaded) return;
     const { entries, filter } = stretch;
-    const active = (creature.state === "awake" || creature.reason === "dreaming") && !stretch.later;
+    const active = (creature.state === "awake" || ["dreaming", "thinking"].includes(creature.reason)) && !stretch.later;
     const later = [action("Later", goForward), action("Back to now", toPresent)];
     patch(
       list,

@@ -2,12 +2,12 @@
 
 import { get, post, send } from "../lib/api.js";
 import { h, patch, prose } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
+import { capital, plural } from "../lib/format.js";
 import { ask, field } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
-import { action, badge, busy, empty, toast, when } from "../ui/parts.js";
+import { action, badge, busy, card, empty, toast, when } from "../ui/parts.js";
 
-const TONES = { critical: "bad", important: "good" };
+const TONES = { critical: "bad", important: "good", active: "good", stalled: "warn", done: "dream" };
 const CITATION = /\s*\((?:from (\w+); ?)?events?:? ?[\d, ]+\)\s*$/;
 const source = (name, event) => h("a", { href: `#/c/${name}/life/${event}` }, `event ${event}`);
 
@@ -52,12 +52,35 @@ function memoryRow(name, body, notes, line, what, done) {
   );
 }
 
-export async function tabView(name, number, { path }) {
+function recordView(record) {
+  const [[, title], ...rest] = Object.entries(record);
+  const isBrief = ([, lines]) => lines.length === 1 && /^\w{1,12}$/.test(lines[0]);
+  const label = ([field, [value]]) =>
+    field === "state" ? badge(value, Object.hasOwn(TONES, value) ? TONES[value] : "plain") : h("span", `${field} ${value}`);
+  const details = rest.filter((each) => !isBrief(each));
+  return h(
+    ".memory.record",
+    h(
+      "div",
+      h("b", title.join(" ")),
+      h("small", rest.filter(isBrief).map(label)),
+      h(
+        "dl",
+        details.map(([field, lines]) => [h("dt", capital(field)), h("dd", lines.join("\n"))]),
+      ),
+    ),
+  );
+}
+
+/** With `title`, the tab is one card among others. */
+export async function tabView(name, number, { path }, title) {
   const { blocks, cut, problem } = await get(`creatures/${name}/tabs/${number}`);
   if (problem) return empty("alert", "Not shown", problem);
+  if (!blocks.length && title) return card(title, null, h("p.quiet", "None yet."));
   if (!blocks.length)
     return empty("dream", "Nothing here yet", `It has not written ${path}. Memory grows as it works and dreams.`);
-  const views = blocks.map(({ html, line }) => {
+  const views = blocks.map(({ html, line, record }) => {
+    if (record) return recordView(record);
     if (!line) return prose(html);
     const [, tag, rest] = line.label.match(/^([a-z]+\b)?\s*(.*)$/s);
     const notes = [
@@ -69,7 +92,7 @@ export async function tabView(name, number, { path }) {
   });
   return h(
     "section.card.sheet",
-    h("code.path", path),
+    title ? h("header", h("h2", title), h("code.path", path)) : h("code.path", path),
     cut && h("p.quiet", "Only its end is shown. Recall finds the rest."),
     views,
   );

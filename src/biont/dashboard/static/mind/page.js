@@ -19,7 +19,7 @@ export function mindPage(root, signal, name, chosen = "0", ...rest) {
   const item = ([key, title]) => link(`#/c/${name}/mind/${key}`, String(key) === chosen, title);
   root.append(h(".mind", menu, panel));
   const items = async () => [
-    (await tabs().catch(() => [])).map((tab, at) => item([at, tab.title])),
+    (await tabs().catch(() => [])).map((tab, at) => tab.page === "mind" && item([at, tab.title])),
     h("hr"),
     Object.entries(ALWAYS).map(item),
   ];
