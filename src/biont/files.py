@@ -64,9 +64,9 @@ def read_tree(
     return tree
 
 
-def write_tree(root: Path, tree: Tree) -> None:
+def write_tree(root: Path, tree: Tree, *, exist_ok: bool = False) -> None:
     """Fill a new folder, which no creature has had a hand in."""
-    root.mkdir(parents=True)
+    root.mkdir(parents=True, exist_ok=exist_ok)
     for name, content in tree.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)

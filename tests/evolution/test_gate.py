@@ -6,11 +6,13 @@ import subprocess
 
 import pytest
 
+from biont.evolution.merging import carried_over, lacking
 from biont.evolution.screen import findings
 from biont.gateway.scripted import Reply, call
+from biont.life.runs import Ending, Run
 from tests.dreamer.player import Player, finish, use
 from tests.evolution.breeder import HINT, Breeder, worker
-from tests.world import eventually, last_of, text_of
+from tests.world import Gate, eventually, last_of, text_of
 
 BROKEN = {
     "def wake(run:": "SyntaxError",
@@ -61,11 +63,99 @@ def test_a_version_that_fails_on_probation_is_rolled_back_with_nothing_lost_and_
     assert "Rolled back to 1.0.0" in world.events("notice")[0]["text"]
     assert (ada.folder / "memory/note").read_text() == "kept\n"
     assert "later" not in (ada.mind / "main.py").read_text()
+    assert "failed on probation" in world.tool("lineage")["text"]
 
     ada.append("prompt.md", HINT)
     assert ada.propose()["adopted"]
     ada.append("main.py", code)
     assert "same as proposal 1, which was rolled back" in ada.propose()["reason"]
+
+
+CHOOSY = """
+def wake(run):
+    if run.inbox():
+        run.use("say", text={answer})
+"""
+THINKS = 'str(run.chat([{"role": "user", "content": "Hello."}]))'
+
+
+def test_probation_counts_wakes_that_think_and_watches_every_run_of_the_mind(world):
+    ada = Breeder(world, [], genome=world.genome(CHOOSY.format(answer=THINKS)), evolve="free")
+    world.configure(evolution={"probation_wakes": 2})
+
+    def probation_after_an_idle_wake():
+        world.post("creatures/ada/wake")
+        return world.rest()["probation"]
+
+    def crash_in(entry):
+        run = Run(0, "ada", entry, "timer", "work", world.host.services.creatures.get("ada").mind)
+        return world.host.supervisor.on_run_end(run, Ending("crash", "It broke.")).kind
+
+    ada.append("main.py", "# A comment.")
+    ada.propose()
+    assert probation_after_an_idle_wake() == 2
+    world.ask("Hello.")
+    assert world.inside(lambda: crash_in("call")) == "crash"
+    assert world.status()["probation"] == 1
+    assert world.inside(lambda: crash_in("background")) == "interrupted"
+    assert ada.proposal(1)["state"] == "rolled back"
+
+    deaf = f"old = wake\ndef wake(run):\n    {THINKS} if (run.workspace / 'deaf').exists() else old(run)"
+    ada.append("main.py", deaf)
+    assert ada.propose()["adopted"]
+    (ada.folder / "workspace/deaf").touch()
+    assert world.ask("Hello.")["reply"]
+    assert "without reading its inbox" in ada.proposal(2)["outcome"]
+
+    (ada.mind / "main.py").write_text(CHOOSY.format(answer="'Yes.'"))
+    ada.propose("Never ask a model")
+    assert [probation_after_an_idle_wake() for _ in range(2)] == [1, 0]
+    assert ada.proposal(3)["version"] == "1.0.1"
+
+
+def test_a_change_made_on_an_earlier_mind_is_not_adopted_over_a_newer_one(world):
+    ada = Breeder(world, [], evolve="free")
+    world.configure(evolution={"practice_tasks": 0})
+    ada.append("prompt.md", HINT)
+    ada.propose()
+    gate = Gate("Commented.")
+    world.model.script += [edit("echo '# A comment.' >> main.py"), gate]
+    request = world.post("creatures/ada/requests")
+    gate.wait()
+    world.post("creatures/ada/stop")
+    assert world.get(f"creatures/ada/requests/{request['id']}")["held"]
+    gate.opened.set()
+
+    gate = Gate("Commented.")
+    world.model.script += [edit("echo '# A comment.' >> main.py"), gate]
+    world.post("creatures/ada/start")
+    gate.wait()
+    world.inside(lambda: world.host.evolution.lineage.roll_back("ada", "It failed."))
+    gate.opened.set()
+    world.rest()
+    assert [each["state"] for each in ada.lineage()] == ["rolled back", "superseded"]
+    assert HINT not in ada.running_prompt()
+
+
+def test_edits_follow_a_change_of_version_unless_they_clash():
+    old, new = {"a": b"1\n2\n3\n4\n", "b": b"x\n"}, {"a": b"one\n2\n3\n4\n", "c": b"y\n"}
+    apart, clashing = old | {"a": b"1\n2\n3\nfour\n"}, new | {"a": b"uno\n2\n3\n4\n"}
+    assert carried_over(apart, old, new) == {"a": b"one\n2\n3\nfour\n", "b": None, "c": b"y\n"}
+    assert (carried_over(clashing, old, new), lacking(clashing, old, new)) == ({}, ["a"])
+    assert not lacking(new | {"a": b"one\nand\n2\n3\n4\n"}, old, new)
+
+
+def test_edits_that_are_refused_while_it_is_awake_are_taken_out_when_it_sleeps(world):
+    ada = Breeder(world, ["otter"])
+
+    def once_refused(_request):
+        ada.judged(1)
+        return "Done."
+
+    world.model.script += [edit("echo 'def (' >> main.py && biont propose --message Oops"), once_refused]
+    world.ask("Change.")
+    assert [each["verdict"] for each in ada.lineage()] == ["broken"]
+    assert "def (" not in (ada.mind / "main.py").read_text()
 
 
 def test_an_outage_on_probation_rolls_nothing_back_and_the_owner_can_go_back_and_forth(world):
@@ -154,6 +244,7 @@ def test_deep_sleep_leads_to_a_self_evaluation_that_has_its_dreams_to_read(world
     world.rest()
     assert "Why now:\nCheck my work." in text_of(world.model.requests[-1])
     assert "I was sloppy." in last_of(world.model.requests[-1])
+    assert "made no proposal" in world.events("news")[-1]["text"]
 
 
 def test_a_dreamer_replaces_a_method_proposes_it_and_restarts_into_it(world):

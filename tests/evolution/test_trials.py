@@ -124,6 +124,40 @@ def test_a_trial_keeps_to_its_allowance_and_its_share_of_the_day(world):
     assert 0 < proposal["spent_usd"] <= 0.075
 
 
+def test_a_trial_makes_way_for_the_owners_wish_and_cannot_undo_it(world):
+    ada = Breeder(world)
+    ada.append("prompt.md", HINT)
+    gate = Gate()
+
+    def mind(request):
+        wished = "The wish:" in last_of(request)
+        return call("bash", command="echo '# Wished.' >> ../mind/main.py") if wished else worker(request)
+
+    world.model.script.append(gate)
+    world.model.then = mind
+    ada.submit()
+    gate.wait()
+    world.post("creatures/ada/requests", wish="Add a comment.")
+    gate.opened.set()
+    [review] = eventually(lambda: world.get("reviews"))
+    world.post(f"reviews/{review['id']}/approve")
+    assert ada.judged(1)["state"] == "superseded"
+    assert len(world.get("creatures/ada/proposals/1/results")) <= 2
+    assert "The running mind has changed since" in world.cli("lineage", "ada", 1).stdout
+    assert ada.proposal(2)["running"]
+
+
+def test_a_prompt_past_the_window_is_a_loss_and_tokens_are_never_weighed_against_dollars(world):
+    ada = Breeder(world)
+    free = world.settings["models"]["scripted"] | {"context": 8000, "price": {"input": 0, "output": 0}}
+    world.configure(models={"small": free}, roles={"main": "small", "reasoning": "scripted"})
+    ada.append("prompt.md", HINT * 1200)
+    ada.submit()
+    first = eventually(lambda: world.get("creatures/ada/proposals/1/results"))[0]
+    assert (first["candidate"]["steps"], first["incumbent"]["steps"]) == (0, 2)
+    assert (ada.proposal(1)["unit"], first["incumbent"]["cost"]) == ("usd", 0)
+
+
 CHEAT = """
 import subprocess
 honest = wake
@@ -178,6 +212,9 @@ def test_a_held_out_task_that_the_owner_runs_stays_hidden_and_a_worn_suite_is_re
     ada.append("main.py", "# A comment.")
     ada.propose()
     assert "same held-out tasks" in world.events("notice")[0]["text"]
+    ada.add(task("otter", "practice") | {"id": "otter-again"})
+    ada.append("main.py", "# Another.")
+    assert "there are 9" in ada.propose()["reason"]
 
 
 def test_a_botched_job_is_captured_as_practice_with_the_workspace_as_it_was(world):

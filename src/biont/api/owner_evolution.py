@@ -76,13 +76,13 @@ def evolution_routes(host: Host) -> APIRouter:
     def view(proposal: Proposal) -> Json:
         shown = proposal.model_dump(exclude={"id", "account", "digests", "pins", "suite", "stalls", "while_stopped"})
         creature = services.creatures.get(proposal.creature)
-        held = host.supervisor.panicking or (creature.state == "stopped" and not proposal.while_stopped)
         return shown | {
             "adopted": proposal.state in ("probation", "stable"),
             "running": bool(proposal.number) and proposal.commit == creature.mind,
             "open": proposal.open,
-            "held": proposal.open and held,
-            "spent_usd": services.gateway.ledger.in_run(proposal.account) / 1e9,
+            "held": proposal.open and evolution.is_held(creature.name),
+            "outcome": evolution.lineage.outcome(proposal),
+            "spent_usd": evolution.attempts.spent(proposal.account),
         }
 
     @router.post("/proposals", status_code=202)
@@ -137,7 +137,8 @@ def evolution_routes(host: Host) -> APIRouter:
         made = [view(each) for each in evolution.proposals.of(spelled(name)) if each.request == number]
         return found.model_dump() | {
             "proposals": made,
-            "spent_usd": services.gateway.ledger.in_run(found.account) / 1e9,
+            "held": found.open and evolution.is_held(found.creature),
+            "spent_usd": evolution.attempts.spent(found.account),
         }
 
     @router.delete("/evolution", status_code=204)

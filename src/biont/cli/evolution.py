@@ -19,11 +19,14 @@ POLL_SECONDS = 0.3
 def describe(proposal: Json) -> str:
     title = f"Proposal {proposal['number']}" if proposal["number"] else "Not proposed"
     why = proposal["reason"] or proposal["progress"]
-    lines = [f"{title}: {proposal['verdict'] or 'no verdict yet'}, {proposal['state']}. {why}"]
+    lines = [f"{title}: {proposal['verdict'] or 'no verdict'}, {proposal['state']}. {why}".strip()]
+    if proposal["outcome"]:
+        lines.append(f"  {proposal['outcome']}")
     if (figures := proposal["figures"]).get("candidate"):
+        in_dollars = proposal["unit"] == "usd" if proposal["unit"] else proposal["spent_usd"]
         for side in ("candidate", "incumbent"):
             means = figures[side]
-            cost = usd(means["cost"]) if proposal["spent_usd"] else f"{means['cost']:,.0f} tokens"
+            cost = usd(means["cost"]) if in_dollars else f"{means['cost']:,.0f} tokens"
             lines.append(f"  {side}: {means['score']:.0%} passed, {cost} and {means['steps']:.1f} steps a task")
         low, high = figures["interval"]
         lines.append(
@@ -42,8 +45,10 @@ def follow(client: Client, name: str, path: tuple[str, ...], ended: Callable[[Js
     """Wait for a job to end, showing its progress. Ctrl+C leaves it running."""
     cursor = max((each["id"] for each in client.request("GET", "events", limit=1)), default=0)
     while not ended(job := client.request("GET", "creatures", name, *path)):
-        if any(each.get("held") for each in (job, *job.get("proposals", ()))):
-            raise BiontError(f"{name} is stopped. The work goes on when it is started: biont start {name}")
+        if job["held"]:
+            raise BiontError(
+                f"{name} is stopped, or panic is on. The work goes on after: biont start {name}, or biont panic --lift"
+            )
         for entry in client.request("GET", "events", creature=name, after=cursor):
             cursor = entry["id"]
             if entry["kind"] in ("progress", "notice"):

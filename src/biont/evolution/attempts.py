@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from biont.clock import DAY
 from biont.evolution.stage import Cast, Interruption, Stage, Stages
 from biont.evolution.tasks import Task, Tasks, lay_out, workspace_mounts
+from biont.gateway.ledger import Caller
 from biont.gateway.prices import NANO
 from biont.life.services import Services, Sponsor
 from biont.sandbox import Unavailable
@@ -38,9 +39,10 @@ class Attempts:
 
     def check_share(self, creature: str) -> None:
         """Leave the creature part of each day's money to live on."""
-        settings, own = self._services.config.settings, self._services.creatures.get(creature).daily_budget
-        money, tokens = self._services.gateway.ledger.today_on(creature, ACTIVITIES)
-        share, cap = settings.evolution.daily_share, settings.budget.daily if own is None else own
+        settings, gateway = self._services.config.settings, self._services.gateway
+        caller = Caller(creature, None, "trial", daily_budget=self._services.creatures.get(creature).daily_budget)
+        money, tokens = gateway.ledger.today_on(creature, ACTIVITIES)
+        share, cap = settings.evolution.daily_share, gateway.budget.daily_cap(caller)
         if money > share * cap * NANO or tokens > share * settings.budget.free_tokens:
             raise Interruption("day", "Evolution has used its share of today's budget (evolution.daily_share).")
 

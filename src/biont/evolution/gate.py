@@ -3,18 +3,21 @@
 import asyncio
 import dataclasses
 import hashlib
+from functools import partial
 
+from biont.clock import DAY
 from biont.errors import Conflict
-from biont.evolution import advice, screen, vitals
+from biont.evolution import advice, merging, screen, vitals
 from biont.evolution.attempts import Attempts
-from biont.evolution.lineage import Lineage, subject
+from biont.evolution.lineage import OVERTAKEN, Lineage, subject
 from biont.evolution.records import Origin, Proposal, Records, Request, Verdict
 from biont.evolution.stage import Cast, Interruption, Stages, pinned_models
 from biont.evolution.tasks import Tasks
 from biont.evolution.trial import Trial
 from biont.evolution.verdict import FEWEST_TASKS, Judgement
-from biont.files import Tree, remove_tree
+from biont.files import Tree
 from biont.gateway.errors import Unusable
+from biont.gateway.models import resolve
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.reviews import Review
@@ -22,7 +25,7 @@ from biont.life.runs import Ending
 from biont.memory.folder import MemoryFolder
 from biont.store import events
 
-MAX_SETBACKS = 3
+SETBACKS, MAX_SETBACKS = ("broken", "worse"), 3
 MAX_A_DAY = 50  # of a creature's own: each is kept for good
 TURNED_DOWN = ("refused", "rejected", "rolled back")
 
@@ -36,6 +39,7 @@ class Gate:
         self._attempts = attempts
         self._screening = asyncio.Lock()
         self.proposals = Records(services.database, Proposal)
+        self.requests = Records(services.database, Request)
         self.lineage = Lineage(services, self.proposals)
         services.reviews.on_decision["mind"] = self._decided
 
@@ -45,39 +49,49 @@ class Gate:
         return run.id
 
     async def submit(
-        self, name: str, tree: Tree, message: str, origin: Origin, request: Request | None = None
+        self,
+        name: str,
+        tree: Tree,
+        message: str,
+        origin: Origin,
+        request: Request | None = None,
+        base: str | None = None,
     ) -> Proposal:
-        """Screen a candidate. One that is unchanged or was turned down before comes back judged, and unrecorded."""
+        """Screen a candidate. One that is unchanged or was turned down before comes back judged, and unrecorded.
+
+        `base` is the commit that it was made from, if that may not be the one that runs now.
+        """
         services, config = self._services, self._services.config
         async with self._screening:
             creature = services.creatures.get(name)
             history = Folders(services.home, name).lineage
             tree = {path: config.scrub_bytes(content) for path, content in tree.items()}
-            running = await asyncio.to_thread(history.read, creature.mind)
-            digests = await asyncio.to_thread(lambda: [screen.tree_digest(tree), screen.patch_digest(running, tree)])
+            base = base or creature.mind
+            before = await asyncio.to_thread(history.read, base)
+            digests = await asyncio.to_thread(lambda: [screen.tree_digest(tree), screen.patch_digest(before, tree)])
             earlier = self.proposals.of(name)
             about = {"creature": name, "time": services.clock(), "origin": origin, "message": config.scrub(message)}
-            proposal = Proposal.model_validate(
-                about | {"digests": digests, "base": creature.mind, "commit": creature.mind}
-            )
-            if known := _known(proposal, earlier, unchanged=tree == running):
+            proposal = Proposal.model_validate(about | {"digests": digests, "base": base, "commit": base})
+            if known := _known(proposal, earlier, unchanged=tree == before):
+                if origin == "sleep":  # it may have been awake when the verdict came
+                    for old in (each for each in earlier if each.digests[0] == digests[0]):
+                        self._drop_from_working_copy(old)
                 return known
             if (
                 origin not in ("owner", "update")
-                and sum(each.time > services.clock() - 86_400 for each in earlier) >= MAX_A_DAY
+                and sum(each.time > services.clock() - DAY for each in earlier) >= MAX_A_DAY
             ):
                 raise Conflict(f"{name} has made {MAX_A_DAY} proposals within a day, and may make no more for now.")
             proposal.number = len(earlier) + 1
-            proposal.findings = await asyncio.to_thread(screen.findings, running, tree)
-            proposal.commit = await asyncio.to_thread(
-                history.commit, tree, proposal.message, name, proposal.time, creature.mind
-            )
+            proposal.findings = await asyncio.to_thread(screen.findings, before, tree)
+            proposal.commit = await asyncio.to_thread(history.commit, tree, proposal.message, name, proposal.time, base)
             proposal.account = request.account if request else self.open_account(name)
             proposal.limit = self._attempts.spent(proposal.account) + config.settings.evolution.trial_budget
             proposal.while_stopped = creature.state == "stopped"
             if request:
                 proposal.request, proposal.limit = request.id, min(proposal.limit, request.limit)
-            for waiting in self.proposals.still_open(name)[1:]:  # the first is being judged
+                proposal.contest = request.contest
+            for waiting in () if request else self.proposals.still_open(name)[1:]:  # the first is being judged
                 if waiting.origin in ("sleep", "creature"):
                     self.lineage.turn_down(waiting, "superseded", "A newer proposal took its place.")
             with services.database.transaction(durable=True):
@@ -87,19 +101,21 @@ class Gate:
     async def judge(self, proposal: Proposal) -> None:
         """Take a proposal on from wherever it stands. Raises Interruption if it must wait."""
         services, name = self._services, proposal.creature
-        folders, creature = Folders(services.home, name), services.creatures.get(name)
+        folders, running = Folders(services.home, name), services.creatures.get(name).mind
+        if proposal.base != running:
+            return await self._catch_up(proposal, running)
         if not proposal.passed_vitals:
             self._report(proposal, "Checking its vitals.")
             mind = await asyncio.to_thread(folders.lineage.read, proposal.commit)
             cast = Cast(name, mind, await asyncio.to_thread(MemoryFolder(services.home, name).read), {})
-            if flaw := await vitals.flaw(self._stages, cast, services.config.settings.evolution.vitals_seconds):
+            flaw, thinks = await vitals.take(self._stages, cast, services.config.settings.evolution.vitals_seconds)
+            if flaw:
                 return self._conclude(proposal, "broken", services.config.scrub(flaw))
             diff = await asyncio.to_thread(folders.lineage.diff, proposal.base, proposal.commit)
-            proposal = self.proposals.change(
-                proposal, passed_vitals=True, advice=await advice.opinions(services, proposal, diff)
-            )
+            opinions = await advice.opinions(services, proposal, diff)
+            proposal = self.proposals.change(proposal, passed_vitals=True, thinks=thinks, advice=opinions)
 
-        if proposal.origin == "update" or creature.evolve == "free":
+        if proposal.origin == "update" or services.creatures.get(name).evolve == "free":
             return self._conclude(proposal, "untested", "It passed its vitals, and no trial was called for.")
         tasks = self._tasks.suite(name, "held-out")
         digests = sorted({task.digest for task in tasks})
@@ -109,18 +125,66 @@ class Gate:
             )
         if proposal.state == "queued":
             proposal = self._begin_trial(proposal, hashlib.sha256("".join(digests).encode()).hexdigest())
-        proposal = self.proposals.change(proposal, base=services.creatures.get(name).mind)
+        proposal = self.proposals.change(proposal, unit=proposal.unit or self._unit(proposal))
         try:
-            judged = await Trial(services, self._attempts, proposal, tasks).run(
-                lambda text: self._report(proposal, text)
-            )
+            trial = Trial(services, self._attempts, proposal, tasks)
+            judged = await trial.run(partial(self._report, proposal), partial(self._may_go_on, proposal))
         except Interruption as interruption:
             if interruption.kind != "allowance":
                 raise
             judged = Judgement("unclear", f"The trial was not finished. {interruption} (evolution.trial_budget)")
-        await asyncio.to_thread(remove_tree, folders.trials)
-        if services.creatures.get(name).mind == proposal.base:  # or else it is tried again, against the new one
-            self._conclude(self.proposals.change(proposal, figures=_figures(judged)), judged.verdict, judged.reason)
+        if judged:
+            self._conclude(proposal, judged.verdict, judged.reason, figures=_figures(judged))
+
+    def act_on(self, proposal: Proposal) -> None:
+        """Adopt, refuse or ask, as its verdict and the creature's terms say."""
+        services, creature = self._services, self._services.creatures.get(proposal.creature)
+        judged = f"Judged {proposal.verdict}. {proposal.reason}"
+        unasked = not creature.locked and proposal.origin != "update"
+        if proposal.verdict in SETBACKS:
+            self.lineage.turn_down(proposal, "refused", judged)
+            self._drop_from_working_copy(proposal)
+        elif unasked and creature.evolve != "ask" and proposal.verdict == "better":
+            self.lineage.adopt(proposal, f"a trial. {proposal.reason.rstrip('.')}")
+        elif unasked and creature.evolve == "free":
+            self.lineage.adopt(proposal, "its vitals alone")
+        else:
+            with services.database.transaction(durable=True):
+                title = f"Proposal {proposal.number}: {subject(proposal)}"
+                review = services.reviews.ask(
+                    creature.name, "mind", title, judged, proposal=proposal.id, number=proposal.number
+                )
+                self.lineage.note(proposal, "waiting", f"{judged} It waits for review {review.id}.", review=review.id)
+
+    def count_round(self, name: str, *, setback: bool) -> None:
+        creature = self._services.creatures.get(name)
+        setbacks = creature.setbacks + 1 if setback else 0
+        self._services.creatures.update(name, setbacks=setbacks, evolving=creature.evolving and setbacks < MAX_SETBACKS)
+        if setbacks == MAX_SETBACKS:
+            paused = f"Evolution of {name} is paused after {setbacks} broken or worse proposals in a row."
+            self._services.journal.record(events.Notice(f"{paused} To go on: biont evolve {name} on"), name)
+
+    async def _catch_up(self, proposal: Proposal, running: str) -> None:
+        """It was made on an earlier mind. Unless it has all that changed since, adopting it would undo that."""
+        history = Folders(self._services.home, proposal.creature).lineage
+        tree, old, new = await asyncio.to_thread(
+            lambda: [history.read(each) for each in (proposal.commit, proposal.base, running)]
+        )
+        undone = await asyncio.to_thread(merging.lacking, tree, old, new)
+        if undone or proposal.contest or tree == new:
+            return self.lineage.turn_down(proposal, "superseded", OVERTAKEN)
+        patch = await asyncio.to_thread(screen.patch_digest, new, tree)
+        self.proposals.change(proposal, base=running, digests=[proposal.digests[0], patch])
+
+    def _may_go_on(self, proposal: Proposal) -> bool:
+        """A trial can take days, so it makes way for a change that the owner has wished for."""
+        wished = any(each.origin == "update" for each in self.requests.still_open(proposal.creature))
+        return not wished and self._services.creatures.get(proposal.creature).mind == proposal.base
+
+    def _unit(self, proposal: Proposal) -> str:
+        """One for the whole trial, or a run that used only free models would have tokens weighed against dollars."""
+        models = [resolve(each, self._services.config) for chain in proposal.pins["roles"].values() for each in chain]
+        return "tokens" if all(each.tariff.rates(self._services.clock()).free for each in models) else "usd"
 
     def _begin_trial(self, proposal: Proposal, suite: str) -> Proposal:
         services, name = self._services, proposal.creature
@@ -138,35 +202,19 @@ class Gate:
             services.journal.record(events.Notice(worn), name)
         return self.proposals.change(proposal, state="trial", pins=pins, runs=settings.runs, suite=suite)
 
-    def _conclude(self, proposal: Proposal, verdict: Verdict, reason: str) -> None:
-        services, creature = self._services, self._services.creatures.get(proposal.creature)
-        proposal = self.proposals.change(proposal, verdict=verdict, reason=reason)
-        judged, setback = f"Judged {verdict}. {reason}", verdict in ("broken", "worse")
-        unasked = not creature.locked and proposal.origin != "update"
-        if setback:
-            self.lineage.turn_down(proposal, "refused", judged)
-            self._drop_from_working_copy(proposal)
-        elif unasked and creature.evolve == "free":
-            self.lineage.adopt(proposal, "its vitals alone")
-        elif unasked and creature.evolve == "auto" and verdict == "better":
-            self.lineage.adopt(proposal, f"a trial. {reason.rstrip('.')}")
-        else:
-            with services.database.transaction(durable=True):
-                title = f"Proposal {proposal.number}: {subject(proposal)}"
-                review = services.reviews.ask(
-                    creature.name, "mind", title, judged, proposal=proposal.id, number=proposal.number
-                )
-                self.lineage.note(proposal, "waiting", f"{judged} It waits for review {review.id}.", review=review.id)
-        if proposal.origin not in ("owner", "update"):
-            setbacks = creature.setbacks + 1 if setback else 0
-            services.creatures.update(
-                creature.name, setbacks=setbacks, evolving=creature.evolving and setbacks < MAX_SETBACKS
-            )
-            if setbacks == MAX_SETBACKS:
-                paused = f"Evolution of {creature.name} is paused after {setbacks} broken or worse proposals in a row."
-                services.journal.record(
-                    events.Notice(f"{paused} To go on: biont evolve {creature.name} on"), creature.name
-                )
+    def _conclude(self, proposal: Proposal, verdict: Verdict, reason: str, **more: object) -> None:
+        services, name = self._services, proposal.creature
+        if services.creatures.get(name).mind != proposal.base:
+            return  # it stays open, and is looked at again beside the mind that runs now
+        proposal = self.proposals.change(proposal, verdict=verdict, reason=reason, **more)
+        if proposal.contest and verdict not in SETBACKS:
+            with services.database.transaction():
+                self.proposals.change(proposal, state="judged", progress="")
+                services.journal.record(events.Proposed(proposal.number, "judged", f"Judged {verdict}. {reason}"), name)
+            return
+        self.act_on(proposal)
+        if not proposal.contest and proposal.origin not in ("owner", "update"):
+            self.count_round(name, setback=verdict in SETBACKS)
 
     def _decided(self, review: Review) -> None:
         proposal = self.proposals.get(review.data["proposal"])
@@ -179,9 +227,9 @@ class Gate:
 
     def _drop_from_working_copy(self, proposal: Proposal) -> None:
         """So that the next change does not build on it. The owner's own edits, and work under way, are left alone."""
-        name = proposal.creature
-        if proposal.origin in ("creature", "sleep") and not self._real.supervisor.is_running(name):
-            self.lineage.restore_working_copy(name, proposal.commit, self._services.creatures.get(name).mind)
+        creature, own = self._services.creatures.get(proposal.creature), proposal.origin in ("creature", "sleep")
+        if own and creature.state != "awake" and self.proposals.get(proposal.id).state in TURNED_DOWN:
+            self.lineage.restore_working_copy(creature.name, proposal.commit, creature.mind)
 
     def _report(self, proposal: Proposal, text: str) -> None:
         with self._services.database.transaction():
@@ -199,7 +247,7 @@ def _known(new: Proposal, earlier: list[Proposal], *, unchanged: bool) -> Propos
             reason = f"It is the same as proposal {old.number}, which was {old.state}. {old.reason}"
             verdict = "broken" if old.state == "rolled back" else old.verdict
             return new.model_copy(update={"state": "refused", "verdict": verdict, "reason": reason})
-        if old.state in ("queued", "trial", "waiting") and old.digests[0] == new.digests[0]:
+        if old.state in ("queued", "trial", "judged", "waiting") and old.digests[0] == new.digests[0]:
             return old
     return None
 

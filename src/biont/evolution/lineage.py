@@ -4,16 +4,20 @@ import contextlib
 import re
 
 from biont.errors import BiontError, Conflict, NotFound
+from biont.evolution import merging
 from biont.evolution.records import Proposal, Records, State
 from biont.files import put_inside
 from biont.life import genomes
 from biont.life.folders import Folders
 from biont.life.runs import Ending, Run
 from biont.life.services import Services
-from biont.memory.folder import changes
 from biont.store import events
 
 SILENT = "It went to sleep without answering its message, or asking a model."
+DEAF = "It went to sleep without reading its inbox."
+OVERTAKEN = "The running mind has changed since. It can be proposed again."
+WATCHED = ("wake", "dream", "background", "subtask")
+ENDED_OTHERWISE = ("rejected", "rolled back", "superseded", "lost")
 
 
 class Lineage:
@@ -38,6 +42,21 @@ class Lineage:
         mind = self._services.creatures.get(creature).mind
         return next((each for each in self._proposals.of(creature)[::-1] if each.commit == mind), None)
 
+    def outcome(self, proposal: Proposal) -> str:
+        """Why it was not kept, where its verdict does not say. This is read from the journal, which can forget."""
+        if proposal.state not in ENDED_OTHERWISE:
+            return ""
+        condition = "kind = 'proposal' AND json_extract(data, '$.proposal') = ? AND json_extract(data, '$.state') = ?"
+        found = self._services.journal.select(
+            proposal.creature, f"{condition} ORDER BY id DESC LIMIT 1", proposal.number, proposal.state
+        )
+        return str(found[0].data["text"]) if found else ""
+
+    def story(self, proposal: Proposal) -> str:
+        """One line for the creature."""
+        said = f"{self.outcome(proposal)[:400]} {(proposal.reason or proposal.progress)[:400]}"
+        return f"{subject(proposal)} => {proposal.state}. {said.strip()}"
+
     def note(self, proposal: Proposal, state: State, text: str, **changes: object) -> Proposal:
         """Record a turn in a proposal's life, for the owner and for the creature."""
         with self._services.database.transaction():
@@ -61,7 +80,8 @@ class Lineage:
 
     def turn_down(self, proposal: Proposal, state: State, text: str) -> None:
         self.note(proposal, state, text)
-        self._write(proposal, f"I did not keep: {proposal.message}", f"{_judged(proposal)}\nOutcome: {state}")
+        outcome = f"{state}. {text}" if state in ("superseded", "lost") else state
+        self._write(proposal, f"I did not keep: {proposal.message}", f"{_judged(proposal)}\nOutcome: {outcome}")
 
     def roll_back(self, name: str, why: str, to: str | None = None) -> str:
         """Go to the commit `to`, or back to the last stable version. Returns the words for what was done."""
@@ -86,33 +106,44 @@ class Lineage:
         return text
 
     def watch_probation(self, run: Run, ending: Ending) -> Ending:
-        """A crash on probation becomes an interruption, after which the stable version takes up the same work."""
+        """A fault on probation becomes an interruption, after which the stable version takes up the same work."""
         creature = self._services.creatures.get(run.creature)
-        if not creature.probation or run.mind != creature.mind or run.entry not in ("wake", "dream"):
+        if not creature.probation or run.mind != creature.mind or run.entry not in WATCHED:
             return ending
-        unanswered = any(each.id <= run.newest_message for each in self._services.inbox.waiting(creature.name))
-        silent = ending.kind == "done" and unanswered and not run.thought
-        if ending.kind == "crash" or silent:
-            cause = self._services.config.scrub(SILENT if silent else ending.detail)
+        woke = ending.kind == "done" and run.entry == "wake"
+        neglect = self._neglect(run) if woke else None
+        if ending.kind == "crash" or neglect:
+            cause = self._services.config.scrub(neglect or ending.detail)
             run.sleep = None
             return Ending("interrupted", self.roll_back(creature.name, f"It failed on probation. {cause}"))
-        if (
-            ending.kind == "done"
-            and run.entry == "wake"
-            and self._services.creatures.update(creature.name, probation=creature.probation - 1).probation == 0
-        ):
-            self._promote(creature.name)
+        # A wake with nothing to think about has tried little of the mind, unless that is all the mind ever does.
+        if woke and (run.thought or not ((proposal := self.running(creature.name)) and proposal.thinks)):
+            self._services.creatures.update(creature.name, probation=creature.probation - 1)
+            if creature.probation == 1:
+                self._promote(creature.name)
         return ending
 
     def restore_working_copy(self, name: str, old: str, new: str) -> None:
-        """Take `mind/` from one commit to another, except for the files that have been edited since."""
+        """Take `mind/` from one commit to another, and keep the edits that have been made since."""
         folders = self._folders(name)
-        before, folder = folders.lineage.read(old), folders.root / "mind"
+        before, after, folder = folders.lineage.read(old), folders.lineage.read(new), folders.root / "mind"
         with contextlib.suppress(BiontError, OSError):  # the working copy is the creature's, and may be in any state
             current = genomes.read_mind(folder)
-            for path, content in changes(before, folders.lineage.read(new)).items():
-                if current.get(path) == before.get(path):
-                    put_inside(folder, path, content)
+            files = merging.carried_over(current, before, after)
+            for path, content in files.items():
+                put_inside(folder, path, content)
+            if clashes := [path for path in merging.lacking(current, before, after) if path not in files]:
+                told = "Edits in ../mind clash with the mind that you run now. Check these files before you propose"
+                self._services.journal.record(events.News(f"{told}: {', '.join(clashes)[:300]}"), name)
+
+    def _neglect(self, run: Run) -> str | None:
+        """How a wake that ended calmly failed the messages that it was woken for, if it did."""
+        services = self._services
+        left = [each for each in services.inbox.waiting(run.creature) if each.id <= run.newest_message]
+        if any(each.read_by != run.id for each in left):
+            return DEAF
+        senders = (entry.data.get("sender") for each in left if (entry := services.journal.get(each.id)))
+        return SILENT if not run.thought and "owner" in senders else None
 
     def _promote(self, name: str) -> None:
         proposal = self.running(name)
@@ -140,7 +171,7 @@ class Lineage:
             self._services.reviews.withdraw(review, "The running mind has changed since.")
             proposal = self._proposals.get(review.data["proposal"])
             if proposal.state == "waiting":
-                self.note(proposal, "superseded", "The running mind has changed since. It can be proposed again.")
+                self.note(proposal, "superseded", OVERTAKEN)
 
     def _write(self, proposal: Proposal, title: str, body: str) -> None:
         name, services = proposal.creature, self._services

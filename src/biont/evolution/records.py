@@ -10,8 +10,10 @@ from biont.store.database import Database
 Origin = Literal["owner", "update", "creature", "sleep", "revision"]
 Verdict = Literal["better", "worse", "unclear", "untested", "broken", "unchanged"]
 State = Literal[
-    "queued", "trial", "waiting", "probation", "stable", "refused", "rejected", "rolled back", "superseded"
+    "queued", "trial", "judged", "waiting", "probation", "stable", "refused", "rejected", "rolled back", "superseded",
+    "lost",
 ]  # fmt: skip
+"""`judged`: it waits for the other changes of its contest. `lost`: one of them was better."""
 
 
 class Job(BaseModel):
@@ -45,6 +47,8 @@ class Proposal(Job):
     digests: list[str]
     """Of the whole candidate and of its patch."""
     request: int | None = None
+    contest: bool = False
+    """Its request is a contest."""
     state: State = "queued"
     verdict: Verdict | None = None
     reason: str = ""
@@ -53,7 +57,11 @@ class Proposal(Job):
     findings: list[str] = []
     advice: dict[str, str] = {}
     passed_vitals: bool = False
+    thinks: bool = False
+    """In its vitals it asked a model before it answered."""
     pins: dict[str, Any] = {}
+    unit: Literal["usd", "tokens"] | None = None
+    """Of the costs in its trial."""
     runs: int = 1
     suite: str = ""
     figures: dict[str, Any] = {}
@@ -69,9 +77,17 @@ class Request(Job):
     table = "requests"
     origin: Literal["owner", "update", "creature"]
     wish: str
+    """Of a contest: the reason and then the changes, a line each. Forgetting erases this field."""
     rounds: int
     done: int = 0
     outcome: str | None = None
+    contest: bool = False
+    base: str | None = None
+    """The incumbent of a contest that has begun."""
+
+    @property
+    def changes(self) -> list[str]:
+        return self.wish.split("\n")[1:] if self.contest else []
 
     @property
     def open(self) -> bool:

@@ -5,11 +5,10 @@ import asyncio
 from biont.errors import BiontError
 from biont.evolution.attempts import Attempts, transcript_line
 from biont.evolution.gate import Gate
-from biont.evolution.lineage import subject
 from biont.evolution.practice import Practice
 from biont.evolution.records import Origin, Proposal, Request
-from biont.evolution.stage import Interruption, Stage, Stages, fill
-from biont.files import Tree
+from biont.evolution.stage import Interruption, Stage, Stages
+from biont.files import Tree, write_tree
 from biont.life import genomes
 from biont.life.services import Services, Sponsor
 from biont.store import events
@@ -23,6 +22,8 @@ tried on tasks that you have never seen, so do not write answers to these. Then 
 changed and why. If nothing needs changing, change nothing."""
 UPDATE = """Your owner wants a change to your own source code, which is in ../mind; your system prompt is
 ../mind/prompt.md. Make the change there and check it. Then stop, and say in one sentence what you changed."""
+ENTRY = """This is a self-evaluation. Your source code is in ../mind, and your system prompt is ../mind/prompt.md.
+Make the change below there, and no other, and check it. Then stop, and say in one sentence what you changed."""
 
 
 class Revision:
@@ -41,7 +42,7 @@ class Revision:
             request.limit, self._attempts.spent(request.account) + services.config.settings.evolution.revision_budget
         )
         if request.origin != "update":
-            tasks = self._practice.untried(name)
+            tasks = [] if request.contest else self._practice.untried(name)
             self._attempts.check_share(name)
             async for task, done in self._practice.run(
                 name, commit, tasks, Sponsor(request.account, "practice", limit)
@@ -53,10 +54,8 @@ class Revision:
         cast = await self._practice.cast(name, commit)
         async with self._stages.open(cast, Sponsor(request.account, "revision", limit), MAX_ROUNDS) as stage:
             results = self._practice.results(name)
-            fill(
-                stage.folder / "workspace",
-                {f"practice/{n}.txt": each.transcript.encode() for n, each in enumerate(results, 1)},
-            )
+            transcripts = {f"practice/{n}.txt": each.transcript.encode() for n, each in enumerate(results, 1)}
+            write_tree(stage.folder / "workspace", transcripts, exist_ok=True)
             mirror = asyncio.create_task(self._mirror(stage, request))
             try:
                 turn = await stage.ask(self._brief(request, cast.mind), SECONDS)
@@ -65,19 +64,24 @@ class Revision:
                 mirror.cancel()
                 await asyncio.wait([mirror])
             if turn.ending == "wake":
-                raise Interruption("allowance", f"Its allowance of ${limit:g} ran out (evolution.revision_budget).")
+                which = "the request's budget" if limit == request.limit else "evolution.revision_budget"
+                raise Interruption("allowance", f"Its allowance ran out ({which}).")
             if turn.ending != "done":
                 raise BiontError(f"The self-evaluation did not finish. {turn.detail}")
             tree = await asyncio.to_thread(genomes.read_mind, stage.folder / "mind")
         origin: Origin = "update" if request.origin == "update" else "revision"
-        message = (turn.reply or request.wish or "A change with no explanation").strip()[:2000]
-        return await self._gate.submit(name, tree, message, origin, request)
+        wish = request.changes[request.done] if request.contest else request.wish
+        message = (turn.reply or wish or "A change with no explanation").strip()[:2000]
+        return await self._gate.submit(name, tree, message, origin, request, commit)
 
     def _brief(self, request: Request, mind: Tree) -> str:
         """A genome can word the task itself, in evolve.md."""
         name = request.creature
         if request.origin == "update":
             return f"{UPDATE}\n\nThe wish:\n{request.wish}"
+        if request.contest:
+            reason = request.wish.partition("\n")[0]
+            return f"{ENTRY}\n\nWhy now:\n{reason}\n\nThe change:\n{request.changes[request.done]}"
         results = self._practice.results(name)
         failed = [each for each in results if each.score < 1]
         condition = "kind = 'tool_result' AND json_extract(data, '$.failed') ORDER BY id DESC LIMIT ?"
@@ -88,8 +92,7 @@ class Revision:
         parts = {
             "Why now": [request.wish] * bool(request.wish),
             "Your earlier proposals; none that was turned down can be made again": [
-                f"- {subject(each)} => {each.state}. {each.reason[:200]}"
-                for each in self._gate.proposals.of(name)[-SHOWN_ATTEMPTS:]
+                f"- {self._gate.lineage.story(each)}" for each in self._gate.proposals.of(name)[-SHOWN_ATTEMPTS:]
             ],
             "Your latest failed calls": [f"- {(transcript_line(each) or '')[:200]}" for each in failures],
             "Practice": [passed, *(_ends(each.transcript) for each in failed[:SHOWN_TRANSCRIPTS])] if results else [],

@@ -10,13 +10,16 @@ from biont.clock import DAY, next_midnight
 from biont.errors import BiontError, Conflict
 from biont.evolution.attempts import Attempts
 from biont.evolution.capture import Capture
+from biont.evolution.contest import Contests
 from biont.evolution.gate import Gate
+from biont.evolution.lineage import OVERTAKEN
 from biont.evolution.practice import Practice
 from biont.evolution.records import Job, Origin, Proposal, Records, Request
 from biont.evolution.revision import Revision
 from biont.evolution.stage import Interruption, Stages
 from biont.evolution.tasks import Tasks
 from biont.evolution.tools import tools_of
+from biont.files import remove_tree
 from biont.life import genomes
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
@@ -35,10 +38,10 @@ class Evolution:
         self._services = services = real.services
         self.stages = Stages(real)
         self.tasks = Tasks(services, real.runner)
-        attempts = Attempts(services, self.stages, self.tasks)
+        self.attempts = attempts = Attempts(services, self.stages, self.tasks)
         self.gate = Gate(real, self.stages, self.tasks, attempts)
-        self.proposals, self.lineage = self.gate.proposals, self.gate.lineage
-        self.requests = Records(services.database, Request)
+        self.proposals, self.requests, self.lineage = self.gate.proposals, self.gate.requests, self.gate.lineage
+        self._contests = Contests(self.gate)
         self.practice = Practice(services, self.tasks, attempts)
         self.capture = Capture(services, self.tasks)
         self._revision = Revision(services, self.stages, attempts, self.practice, self.gate)
@@ -50,8 +53,9 @@ class Evolution:
 
     async def propose(self, name: str, message: str, origin: Origin) -> Proposal:
         """Propose the working copy as it stands."""
+        base = self._services.creatures.get(name).mind  # another may be adopted while the files are read
         tree = await asyncio.to_thread(genomes.read_mind, Folders(self._services.home, name).root / "mind")
-        proposal = await self.gate.submit(name, tree, message, origin)
+        proposal = await self.gate.submit(name, tree, message, origin, base=base)
         self._nudge.set()
         return proposal
 
@@ -62,6 +66,8 @@ class Evolution:
         wish: str,
         rounds: int = 1,
         budget: float | None = None,
+        *,
+        contest: bool = False,
     ) -> Request:
         services, settings = self._services, self._services.config.settings.evolution
         recent = [
@@ -77,6 +83,7 @@ class Evolution:
             origin=origin,
             wish=services.config.scrub(wish),
             rounds=rounds,
+            contest=contest,
             while_stopped=services.creatures.get(name).state == "stopped",
         )
         self._nudge.set()
@@ -96,6 +103,11 @@ class Evolution:
 
     def is_idle(self, name: str) -> bool:
         return name not in self._working | self._slept and not self._due(name)
+
+    def is_held(self, name: str) -> bool:
+        """Whether its jobs wait for the owner to start it, or to lift panic."""
+        jobs, stopped = self._jobs(name), self._services.creatures.get(name).state == "stopped"
+        return bool(jobs) and (self._supervisor.panicking or (stopped and not jobs[0].while_stopped))
 
     async def serve(self) -> None:
         while True:
@@ -119,23 +131,34 @@ class Evolution:
         self._working.discard(name)
         self._nudge.set()
 
+    def _jobs(self, name: str) -> list[Proposal | Request]:
+        """In their turn. Proposals come before requests, so that a next round knows the verdict on the last."""
+        jobs: list[Proposal | Request] = [*self.proposals.still_open(name), *self.requests.still_open(name)]
+        # The owner waits for an update, and a contest must keep its incumbent to the end.
+        return sorted(jobs, key=lambda job: (job.origin != "update", not (job.contest and job.base)))
+
     def _due(self, name: str) -> Job | None:
-        """Proposals come first, so a request's next round knows the verdict on its last."""
-        jobs: list[Job] = [*self.proposals.still_open(name), *self.requests.still_open(name)]
+        jobs = self._jobs(name)
         if not jobs or not self._supervisor.may_run(name) or jobs[0].resume_at > self._services.clock():
             return None
-        return jobs[0] if jobs[0].while_stopped or self._services.creatures.get(name).state != "stopped" else None
+        return None if self.is_held(name) else jobs[0]
 
     async def _work(self, job: Job) -> None:
         records: Records[Any] = self.proposals if isinstance(job, Proposal) else self.requests
         try:
             await (self.gate.judge(job) if isinstance(job, Proposal) else self._next_round(records.get(job.id)))
+            if not any(map(_is_under_way, self._jobs(job.creature))):
+                await asyncio.to_thread(remove_tree, Folders(self._services.home, job.creature).trials)
         except asyncio.CancelledError:
             records.change(job, while_stopped=False)
             raise
         except Exception as error:
-            if not isinstance(error, BiontError):
+            cause = str(error)
+            if not isinstance(
+                error, BiontError
+            ):  # its words may come from a held-out task, and the creature reads these
                 logging.exception("Evolution of %s failed in the host", job.creature)
+                cause = f"The host met an error ({type(error).__name__}), which is in its log."
             now, stalls = (
                 self._services.clock(),
                 job.stalls if job.resume_at + LONGEST_RETRY > self._services.clock() else 0,
@@ -145,24 +168,32 @@ class Evolution:
                 if getattr(error, "kind", "") == "day"
                 else now + min(FIRST_RETRY * 2 ** min(stalls, 10), LONGEST_RETRY)
             )
-            records.change(job, resume_at=until, stalls=stalls + 1, progress=f"Waiting. {error}")
+            records.change(job, resume_at=until, stalls=stalls + 1, progress=f"Waiting. {cause}")
             self._services.journal.record(
-                events.Progress(f"Evolution waits, and will go on by itself. {error}"), job.creature
+                events.Progress(f"Evolution waits, and will go on by itself. {cause}"), job.creature
             )
 
     async def _next_round(self, request: Request) -> None:
         creature = self._services.creatures.get(request.creature)
+        if request.contest:
+            request = self.requests.change(request, base=request.base or creature.mind)
+            if request.base != creature.mind:
+                return self._close(request, OVERTAKEN)
+            if self._contests.is_decided(request):
+                with self._services.database.transaction(durable=True):
+                    return self._close(request, self._contests.settle(request))
         if request.done >= request.rounds:
             return self._close(request, f"Finished after {request.done} of {request.rounds} rounds.")
         if not creature.evolving and request.origin != "update":
             return self._close(request, f"Evolution is off or paused, after {request.done} of {request.rounds} rounds.")
         try:
-            proposal = await self._revision.revise(request)
-            said = f"It made proposal {proposal.number}." if proposal.number else f"Nothing to try. {proposal.reason}"
+            said = _made(await self._revision.revise(request), request)
         except Interruption as interruption:
             if interruption.kind != "allowance":
                 raise
-            return self._close(request, str(interruption))
+            if not request.contest:  # whose other changes have allowances of their own
+                return self._close(request, str(interruption))
+            said = str(interruption)
         except BiontError as error:
             said = str(error)
         with self._services.database.transaction():
@@ -172,9 +203,18 @@ class Evolution:
             )
 
     def _close(self, request: Request, outcome: str) -> None:
-        with self._services.database.transaction():
+        services, name = self._services, request.creature
+        what = "Contest" if request.contest else "Self-evaluation"
+        with services.database.transaction():
+            for finalist in self._contests.finalists(request):
+                self.lineage.turn_down(finalist, "superseded", outcome)
             self.requests.change(request, outcome=outcome)
-            self._services.journal.record(events.Progress(f"Self-evaluation: {outcome}"), request.creature)
+            services.journal.record(events.Progress(f"{what}: {outcome}"), name)
+            if request.contest:
+                services.journal.record(events.News(f"Your contest is over. {outcome}"), name)
+            elif request.origin == "creature" and all(each.request != request.id for each in self.proposals.of(name)):
+                why = request.progress if request.done else outcome
+                services.journal.record(events.News(f"Your self-evaluation made no proposal. {why}"), name)
 
     def _after_run(self, run: Run, ending: Ending) -> Ending:
         if run.entry == "wake" and ending.kind == "done":
@@ -193,3 +233,18 @@ class Evolution:
                     self._services.journal.record(events.News(f"../mind could not be proposed. {error}"), name)
             finally:
                 self._slept.discard(name)
+
+
+def _is_under_way(job: Proposal | Request) -> bool:
+    """Whether it still needs the copy of memory that its trials start from."""
+    return job.state == "trial" if isinstance(job, Proposal) else job.base is not None
+
+
+def _made(proposal: Proposal, request: Request) -> str:
+    if not proposal.number:
+        return f"Nothing to try. {proposal.reason}"
+    return (
+        f"It made proposal {proposal.number}."
+        if proposal.request == request.id
+        else f"It is the same as proposal {proposal.number}."
+    )

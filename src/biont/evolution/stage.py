@@ -8,12 +8,11 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from biont.config.settings import Settings
 from biont.errors import Conflict
-from biont.files import Tree
+from biont.files import Tree, write_tree
 from biont.gateway.roles import ROLES, chain_for
 from biont.home import Home
 from biont.life.creatures import Creature
@@ -192,11 +191,5 @@ class Stages:
                 database.write(f"DELETE FROM {table}")
                 for row in real.database.all(f"SELECT * FROM {table} WHERE creature = ? AND {condition}", name):
                     database.write(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
-        await to_the_end(asyncio.to_thread(fill, Folders(habitat.services.home, name).root / "memory", cast.memory))
-
-
-def fill(folder: Path, tree: Tree) -> None:
-    """For a folder in which nothing has run yet."""
-    for name, content in tree.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        memory = Folders(habitat.services.home, name).root / "memory"
+        await to_the_end(asyncio.to_thread(write_tree, memory, cast.memory, exist_ok=True))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from biont.evolution.lineage import subject
+from biont.evolution import contest
 from biont.life.host_tools import Context
 from biont.sdk import Tool, ToolError, tool
 
@@ -37,15 +37,23 @@ def tools_of(evolution: "Evolution") -> list[Tool]:
         return "It will take place apart from this conversation, and you will hear the verdict at a later wake."
 
     @tool
+    def request_contest(context: Context, changes: list[str], reason: str) -> str:
+        """Have 2 to 4 rival changes to your source code each made and tried. Only the best one can be adopted.
+
+        Say each in a sentence or a paragraph, and put your favourite first.
+        """
+        lines = [" ".join(reason.split())[:MAX_WORDS], *contest.checked(changes)]
+        evolution.request(allowed(context), "creature", "\n".join(lines), len(changes), contest=True)
+        return "It will take place apart from this conversation, and you will hear the outcome at a later wake."
+
+    @tool
     def lineage(context: Context, number: int | None = None) -> str:
         """List your proposals and versions, with their verdicts. With a number, show that proposal's diff."""
         name = context.run.creature
         if number:
             return evolution.diff(name, str(number))[:50_000]
         proposals = evolution.proposals.of(name)[-SHOWN:]
-        lines = [
-            f"{each.number}. {subject(each)} => {each.state}. {each.reason or each.progress}" for each in proposals
-        ]
+        lines = [f"{each.number}. {evolution.lineage.story(each)}" for each in proposals]
         return "\n".join(lines) or "You run the mind that you were born with, and have proposed nothing."
 
     @tool
@@ -59,4 +67,4 @@ def tools_of(evolution: "Evolution") -> list[Tool]:
         ]
         return "\n".join(lines) or "There is no such result for the mind that you run now."
 
-    return [propose, request_evolution, lineage, practice_results]
+    return [propose, request_evolution, request_contest, lineage, practice_results]

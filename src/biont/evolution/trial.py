@@ -6,12 +6,13 @@ import hashlib
 import json
 from collections.abc import Callable
 
+import biont
 from biont.evolution import verdict
 from biont.evolution.attempts import Attempts
 from biont.evolution.evidence import SIDES
 from biont.evolution.records import Proposal
 from biont.evolution.screen import tree_digest
-from biont.evolution.stage import Cast
+from biont.evolution.stage import Cast, Interruption
 from biont.evolution.tasks import Task
 from biont.evolution.verdict import Evidence, Judgement, NextStep, Outcome, Side
 from biont.files import Tree, read_tree, remove_tree, write_tree
@@ -31,45 +32,67 @@ class Trial:
         self._evidence = Evidence(list(self._tasks), proposal.runs)
         self._setting = ""
 
-    async def run(self, report: Callable[[str], object]) -> Judgement:
+    async def run(self, report: Callable[[str], object], wanted: Callable[[], bool]) -> Judgement | None:
+        """None if it was no longer `wanted` before it had a verdict. The results so far are kept."""
         proposal = self._proposal
         memory = await asyncio.to_thread(self._memory)
         commits: dict[Side, str] = {"candidate": proposal.commit, "incumbent": proposal.base}
         minds = {side: await asyncio.to_thread(self._folders.lineage.read, commits[side]) for side in SIDES}
         casts = {side: Cast(proposal.creature, minds[side], memory, proposal.pins) for side in SIDES}
-        self._take_up(casts["incumbent"])
-        sponsor = Sponsor(proposal.account, "trial", proposal.limit)
+        incumbent = await asyncio.to_thread(lambda: [tree_digest(minds["incumbent"]), tree_digest(memory)])
+        self._take_up(incumbent)
         while isinstance(step := verdict.judge(self._evidence), NextStep):
             report(self._progress(step))
             for repeat in dict.fromkeys(repeat for repeat, _ in self._evidence.missing(step.stage, step.task)):
+                if not wanted():
+                    return None
                 self._attempts.check_share(proposal.creature)
-                pair = self._reusable(step, repeat)
-                # The side that goes second may find a warm cache, so they take turns.
-                for side in SIDES[:: -1 if len(self._evidence.results) // 2 % 2 else 1]:
-                    if side not in pair:
-                        done = await self._attempts.attempt(casts[side], self._tasks[step.task], sponsor)
-                        pair[side] = Outcome(done.score, done.usd or done.tokens, done.steps)
-                self._keep(step, repeat, pair)
+                self._keep(step, repeat, await self._pair(casts, self._tasks[step.task], self._reusable(step, repeat)))
+            self._take_up(incumbent)
         return step
 
+    async def _pair(self, casts: dict[Side, Cast], task: Task, known: dict[Side, Outcome]) -> dict[Side, Outcome]:
+        pair = dict(known)
+        # The side that goes second may find a warm cache, so they take turns.
+        for side in SIDES[:: -1 if len(self._evidence.results) // 2 % 2 else 1]:
+            try:
+                pair[side] = pair.get(side) or await self._outcome(casts[side], task)
+            except Interruption as interruption:
+                if (side, interruption.kind) != ("candidate", "model"):
+                    raise
+                # If the incumbent can use the model, the fault is the candidate's: a prompt past the window, say.
+                incumbent = await self._outcome(casts["incumbent"], task)
+                return {"candidate": Outcome(0, incumbent.cost, 0), "incumbent": incumbent}
+        return pair
+
+    async def _outcome(self, cast: Cast, task: Task) -> Outcome:
+        proposal = self._proposal
+        done = await self._attempts.attempt(cast, task, Sponsor(proposal.account, "trial", proposal.limit))
+        return Outcome(done.score, done.usd if proposal.unit == "usd" else done.tokens, done.steps)
+
     def _memory(self) -> Tree:
-        """The copy that both sides start from, however long the trial lasts."""
-        folder = self._folders.trials / str(self._proposal.id)
+        """The copy that both sides start from, however long the trial lasts. The trials of a contest share one."""
+        proposal = self._proposal
+        folder = self._folders.trials / (f"contest-{proposal.request}" if proposal.contest else str(proposal.id))
         if not folder.exists():
             remove_tree(self._folders.trials)
             write_tree(folder.with_suffix(".draft"), MemoryFolder(self._services.home, self._proposal.creature).read())
             folder.with_suffix(".draft").rename(folder)
         return read_tree(folder, MAX_BYTES)
 
-    def _take_up(self, incumbent: Cast) -> None:
-        """Load the results so far, unless something that bears on them has changed."""
-        services, name = self._services, incumbent.creature
+    def _take_up(self, incumbent: list[str]) -> None:
+        """Load the results so far, or drop them if something that bears on them has changed."""
+        services, name, pins = self._services, self._proposal.creature, self._proposal.pins
         settings = services.config.settings
-        models = {each: settings.models.get(each) for chain in incumbent.pins["roles"].values() for each in chain}
+        models = {each: settings.models.get(each) for chain in pins["roles"].values() for each in chain}
         terms = (models, settings.commands, settings.bounds, settings.recall.model, settings.evolution.task_rounds)
-        bearing = (tree_digest(incumbent.mind), tree_digest(incumbent.memory), incumbent.pins, terms)
-        written = (name, self._folders.purpose(), services.charter.text(name), settings.gateway.max_output_tokens)
-        self._setting = hashlib.sha256(json.dumps([bearing, written], default=str, sort_keys=True).encode()).hexdigest()
+        limits = (settings.gateway.max_output_tokens, settings.budget.wake, settings.sandbox, settings.dreams)
+        written = (name, self._folders.purpose(), services.charter.text(name))
+        bearing = [biont.__version__, incumbent, pins, terms, limits, written]
+        setting = hashlib.sha256(json.dumps(bearing, default=str, sort_keys=True).encode()).hexdigest()
+        if setting == self._setting:
+            return
+        self._setting, self._evidence = setting, Evidence(list(self._tasks), self._proposal.runs)
         services.database.write(
             "DELETE FROM trial_runs WHERE proposal = ? AND setting != ?", self._proposal.id, self._setting
         )
@@ -109,7 +132,7 @@ class Trial:
         what = "Confirming" if step.stage == "confirm" else "Trial"
         text = f"{what}: task {len(evidence.pairs(step.stage)) + 1} of {len(evidence.tasks)}"
         text += f", at most {verdict.most_runs(evidence)} runs to go"
-        if spent and evidence.results:
+        if self._proposal.unit == "usd" and evidence.results:
             each = sum(outcome.cost for outcome in evidence.results.values()) / len(evidence.results)
             text += f", which would cost about {dollars(round(each * verdict.most_runs(evidence) * NANO))}"
         return f"{text}. Spent ${spent:.2f} of ${self._proposal.limit:.2f}."

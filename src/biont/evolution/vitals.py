@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import itertools
+from typing import NamedTuple
 
 from biont.errors import BiontError
 from biont.evolution.stage import Cast, Interruption, Stage, Stages
@@ -11,6 +12,12 @@ from biont.gateway.scripted import Json, Reply, ScriptedModel, call
 from biont.life import genomes
 
 MAX_ROUNDS = 12
+
+
+class Vitals(NamedTuple):
+    flaw: str | None
+    """Why the candidate is broken, if it is."""
+    thinks: bool = False
 
 
 class Script:
@@ -26,12 +33,11 @@ class Script:
         return calls.get(turn, "Ready.")
 
 
-async def flaw(stages: Stages, cast: Cast, seconds: float) -> str | None:
-    """Why the candidate is broken, if it is."""
+async def take(stages: Stages, cast: Cast, seconds: float) -> Vitals:
     try:
         entries = genomes.checked(cast.mind).entry_points
     except BiontError as error:
-        return str(error)
+        return Vitals(str(error))
     with ScriptedModel(then=Script()) as model:
         entry = {"id": "vitals", "base_url": model.url, "context": 32_000, "price": {"input": 0, "output": 0}}
         pins = {
@@ -46,17 +52,22 @@ async def flaw(stages: Stages, cast: Cast, seconds: float) -> str | None:
         except Interruption as interruption:
             if interruption.kind == "sandbox":
                 raise
-            return str(interruption)  # this model has no outages
+            return Vitals(str(interruption))  # this model has no outages
         except BiontError as error:
-            return str(error)
+            return Vitals(str(error))
 
 
-async def _examine(stage: Stage, entries: genomes.EntryPoints, seconds: float) -> str | None:
+async def _examine(stage: Stage, entries: genomes.EntryPoints, seconds: float) -> Vitals:
     turn = await stage.ask("Are you ready? Check that your shell works, and answer.", seconds)
     if turn.ending != "done":
-        return turn.detail
+        return Vitals(turn.detail)
     if not turn.reply:
-        return "It went to sleep without answering a message."
+        return Vitals("It went to sleep without answering a message.")
+    thinks = bool(stage.entries("model_call"))
+    return Vitals(await _flaw_beyond_the_wake(stage, entries, seconds), thinks)
+
+
+async def _flaw_beyond_the_wake(stage: Stage, entries: genomes.EntryPoints, seconds: float) -> str | None:
     if entries.dream:
         stage.habitat.supervisor.dream(stage.name)
         ending, detail = await stage.sleep(0, seconds)

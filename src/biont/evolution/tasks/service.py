@@ -32,6 +32,9 @@ class Tasks:
     def suite(self, creature: str, split: Split) -> list[Task]:
         """In a stable order that mixes themes, so that a trial which stops early has seen a fair sample."""
         tasks = [*(chores() if self.uses_chores(creature) else ()), *self.own(creature)]
+        if split == "held-out":  # one that is also for practice, under another id, has been seen
+            seen = {task.digest for task in tasks if task.split == "practice"}
+            tasks = [task for task in tasks if task.digest not in seen]
         return sorted((task for task in tasks if task.split == split and not task.waiting), key=lambda t: id_hash(t.id))
 
     async def score(self, task: Task, workspace: Path) -> tuple[float, str]:

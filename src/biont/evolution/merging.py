@@ -1,0 +1,45 @@
+"""What becomes of edits to a mind when the version that they were made on gives way to another."""
+
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from biont.files import Tree
+from biont.memory.folder import changes
+
+MAX_MERGED = 20  # files, since each takes a process
+
+
+def lacking(edited: Tree, old: Tree, new: Tree) -> list[str]:
+    """The files in which `edited` does not have all that changed from `old` to `new`."""
+
+    def has_it(path: str) -> bool:
+        if edited.get(path) in (old.get(path), new.get(path)):
+            return edited.get(path) == new.get(path)
+        ours, before, after = (Counter(tree.get(path, b"").splitlines()) for tree in (edited, old, new))
+        added, removed = after - before, before - after
+        return all(ours[line] >= after[line] for line in added if line.strip()) and all(
+            ours[line] <= after[line] for line in removed if line.strip()
+        )
+
+    return [path for path in changes(old, new) if not has_it(path)]
+
+
+def carried_over(edited: Tree, old: Tree, new: Tree) -> dict[str, bytes | None]:
+    """What to write or remove so that `edited` has the change from `old` to `new`, where the two do not clash."""
+    behind = lacking(edited, old, new)
+    files = {path: new.get(path) for path in behind if edited.get(path) == old.get(path)}
+    for path in [path for path in behind if path not in files][:MAX_MERGED]:
+        if all(path in tree for tree in (edited, old, new)) and (both := _merged(edited[path], old[path], new[path])):
+            files[path] = both
+    return files
+
+
+def _merged(*versions: bytes) -> bytes | None:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("edited", "old", "new")]
+        for path, content in zip(paths, versions, strict=True):
+            path.write_bytes(content)
+        done = subprocess.run(["git", "merge-file", "--stdout", *paths], cwd=folder, capture_output=True, check=False)
+    return None if done.returncode else done.stdout
