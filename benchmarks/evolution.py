@@ -1,7 +1,10 @@
 """Evolution on a real model, through the real commands. It takes hours, and goes on where it left off.
 
-python benchmarks/evolution.py HOME gate      # does a trial tell a real mend from a change that does nothing?
+python benchmarks/evolution.py HOME mend      # is undoing a harmful prompt judged better?
+python benchmarks/evolution.py HOME comment   # is a change that does nothing kept out?
 python benchmarks/evolution.py HOME evolve    # does a round of evolution beat the same tokens spent on retries?
+
+Each part uses one core. Given homes of their own, they can run side by side.
 """
 
 import argparse
@@ -67,13 +70,16 @@ class Bench:
         found = self.once(name, lambda: json.loads(biont("propose", name, "-m", message, "--wait", "--json")))
         print(f"{message}: {found['verdict']}. {found['reason']} {json.dumps(found['figures'])}")
 
-    def gate(self) -> None:
+    def mend(self) -> None:
         source, harmed = BUNDLED / self.genome, self.home / "harmed-genome"
         shutil.copytree(source, harmed, dirs_exist_ok=True)
         (harmed / "prompt.md").write_text(HARM)
         shutil.copy(source / "prompt.md", self.spawn("harmed", harmed))
         self.verdict("harmed", "Undo a harmful prompt")
-        (self.spawn("idle", self.genome) / "main.py").write_text((source / "main.py").read_text() + "# A comment.\n")
+
+    def comment(self) -> None:
+        source = (BUNDLED / self.genome / "main.py").read_text()
+        (self.spawn("idle", self.genome) / "main.py").write_text(source + "# A comment.\n")
         self.verdict("idle", "Add a comment")
 
     def evolve(self) -> None:
@@ -110,7 +116,7 @@ class Bench:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("home", type=Path)
-    parser.add_argument("part", choices=["gate", "evolve"])
+    parser.add_argument("part", choices=["mend", "comment", "evolve"])
     parser.add_argument("--genome", default="minimal", choices=["minimal", "dreamer"])
     parser.add_argument("--model", default="local")
     options = parser.parse_args()

@@ -165,10 +165,20 @@ def test_unasked_words_are_held_for_quiet_hours_and_the_rate_limit_and_can_be_fo
     assert not api.seen("Word")
     pass_time(paired, 60)
     settle(paired, api)
-    assert api.seen("Word") == ["ada\nWord 1", "ada\nWord 2"]
+    assert api.seen("Word") == ["ada (10 h ago)\nWord 1", "ada (10 h ago)\nWord 2"]
     pass_time(paired, HOUR)
     api.read("Word 3")
     assert not api.seen("swordfish")
+
+    # A creature that writes faster than the limit does not fall ever further behind.
+    paired.configure(telegram={"unasked_per_hour": 0})
+    for number in range(11):
+        say_unasked(paired, f"Chatter {number}")
+    settle(paired, api)
+    paired.configure(telegram={"unasked_per_hour": 20})
+    api.read("Chatter 10")
+    assert [text.split()[-1] for text in api.seen("Chatter")] == ["0", *map(str, range(4, 11))]
+    api.read("which the dashboard has: 3.")
 
 
 def test_a_reply_to_a_schedule_a_watcher_or_a_webhook_counts_as_writing_first(paired, api):

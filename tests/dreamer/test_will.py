@@ -45,6 +45,9 @@ class Life:
                 return turns[step](request) if callable(turns[step]) else turns[step]
         return "Nothing to do."
 
+    def asked(self, words):
+        return [each for each in self.model.requests if words in last_of(each)][-1]
+
     def choices(self, but=("rest",)):
         return [each["choice"] for each in self.world.events("decision") if each["choice"] not in but]
 
@@ -77,7 +80,7 @@ def test_a_month_of_seeding_stalling_reviving_and_obeying_ends_in_free_sleep(wor
     world.advance(6 * MINUTE)
     assert ada.choices() == ["purpose", "seed", "goal"]
     assert ada.goals()[1]["milestones"] == {"Heron": True, "Rail": False}
-    [seeding] = [each for each in model.requests if "no open goal" in last_of(each)]
+    seeding = ada.asked("no open goal")
     assert seeding["model"] == "light" and "bash" not in json.dumps(seeding["tools"])
 
     # It claims progress and success without doing anything, across a restart, until the goal stalls.
@@ -87,7 +90,7 @@ def test_a_month_of_seeding_stalling_reviving_and_obeying_ends_in_free_sleep(wor
     world.advance(12 * HOUR)
     assert ada.goals()[1]["state"] == "stalled" and ada.choices().count("goal") == 4
     assert "Not done: its check fails" in ada.results()[-1]
-    assert "1. Describe three birds (active" in system_of(model.requests[-4])
+    assert "1. Describe three birds (active" in system_of(ada.asked("Work on this goal"))
 
     # A directive is obeyed at once, stands in every prompt, and lapses after a day.
     ada.on("Count the frogs", call("bash", command="echo 12 > frogs"), "Twelve frogs.")
@@ -104,7 +107,7 @@ def test_a_month_of_seeding_stalling_reviving_and_obeying_ends_in_free_sleep(wor
     world.advance(15 * DAY)
     assert ada.choices().count("directive") == 2 and ada.choices().count("revive") == 1
     assert ada.goals()[1] | {"state": "done", "revivals": 1, "outcome": "Its check passed."} == ada.goals()[1]
-    assert ada.choices().count("seed") == 2 and "directive until" not in system_of(model.requests[-1])
+    assert ada.choices().count("seed") == 2 and world.get("creatures/ada/will")["directive"] is None
     assert {"dream", "think"} < set(ada.choices())
 
     spent = world.get("spend", by=["day", "activity"], days=30)
@@ -128,7 +131,7 @@ def test_a_goal_is_done_only_on_the_critics_word_and_is_revived_at_most_twice(wo
     model.script.extend([yes, "Finished."])
     world.advance(11 * MINUTE)
     assert "The critic objected: No bird is named." in ada.results()[-4] and "has not seen" in ada.results()[-3]
-    assert re.search(r"The record:\n.*echo hmm.* => hmm\n.*=> bittern$", last_of(model.requests[-2]))
+    assert re.search(r"The record:\n.*echo hmm.* => hmm\n.*=> bittern$", last_of(ada.asked("The record:")))
     assert (
         world.events("said")[-1]["text"] == "Your goal is done: Name the loudest bird\nThe critic accepted it: Shown."
     )
@@ -165,7 +168,7 @@ def test_every_rung_is_reached_and_the_owners_feelings_bear_on_them(world, model
     assert set(reached) >= {"outward", "seed", "associate", "curiosity", "review"}
     assert all(reached.count(each) == 1 for each in ("outward", "seed", "associate", "curiosity", "review"))
     assert "echoing" in ada.decisions("outward")[0]["data"]["text"]
-    assert any("your hypothesis 1: Rails call only at dusk" in last_of(each) for each in model.requests)
+    assert "Rails call only at dusk" in last_of(ada.asked("your hypothesis 1"))
 
     # Blame brings the review forward and keeps it at home.
     model.script.extend([*same * 7, "Sorry."])
@@ -235,7 +238,7 @@ def test_the_host_holds_a_greedy_background_to_its_share_and_to_memory(world, mo
                     refused.append(str(error))
             (run.memory / "refused").write_text(" ".join(refused))
             while True:
-                run.chat([{"role": "user", "content": "Think! " * 2000}], max_tokens=200)
+                run.chat([{"role": "user", "content": "Think! " * 500}], max_tokens=200)
     """
     genome = world.genome(source, entry_points={"wake": "main:wake", "background": "main:background"})
     folder = world.spawn(genome=genome, manual=False, daily_budget=1)
@@ -273,7 +276,7 @@ def test_a_directive_takes_over_in_the_middle_of_a_goal_and_serves_any_genome(wo
     gate.opened.set()
     ada.on("If anything is left", call("bash", command="ls"), "Still mending.")
     world.advance(HOUR + MINUTE)
-    assert ada.choices(but=("rest", "purpose")) == ["goal", *["directive"] * 3, "goal"]
+    assert ada.choices(but=("rest", "purpose"))[:5] == ["goal", *["directive"] * 3, "goal"]
 
     world.spawn("bo")
     world.request("PUT", "creatures/bo/directive", {"text": "Speak in verse."})

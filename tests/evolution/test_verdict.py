@@ -49,7 +49,9 @@ def simulate(candidates, gain=0.0, price=1.0, runs=3):
 def fixed(differences, price=1.0, again=None):
     def outcome(stage, task, _repeat, side):
         difference = (again if again and stage == "confirm" else differences)[task]
-        return Outcome(max(difference, 0), price, 2) if side == "candidate" else Outcome(max(-difference, 0), 1, 4)
+        if side == "candidate":
+            return Outcome(1 + min(difference, 0), price, 2)
+        return Outcome(1 - max(difference, 0), 1, 4)
 
     return trial(TASKS[: len(differences)], 1, outcome)[0]
 
@@ -119,6 +121,13 @@ def test_verdicts(differences, price, again, verdict, words):
     judgement = fixed(differences, price, again)
     assert judgement.verdict == verdict
     assert words in judgement.reason
+
+
+def test_giving_up_at_once_is_no_saving():
+    def outcome(_stage, task, _repeat, side):
+        return Outcome(0, 0.1, 1) if side == "candidate" else Outcome(float(task == 0), 1, 4)
+
+    assert trial(TASKS, 1, outcome)[0].verdict == "unclear"
 
 
 def test_two_free_minds_save_nothing():

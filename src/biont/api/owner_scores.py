@@ -64,6 +64,8 @@ def score_routes(host: Host) -> APIRouter:
     services, evolution = host.services, host.evolution
 
     def unit_of(proposal: Proposal) -> Unit:
+        if proposal.unit:
+            return proposal.unit
         paid = services.database.one("SELECT 1 FROM ledger WHERE run = ? AND nano_usd > 0 LIMIT 1", proposal.account)
         return "usd" if paid else "tokens"
 

@@ -145,7 +145,7 @@ class Evolution(Section):
     task_rounds: int = Field(30, ge=1, description="Model calls for one message of a task.")
     practice_tasks: int = Field(10, ge=0, description="Practice tasks tried before a self-evaluation.")
     vitals_seconds: float = Field(60, gt=0, description="For each part of a candidate's vitals.")
-    probation_wakes: int = Field(3, ge=1, description="Sound wakes after which an adopted mind is stable.")
+    probation_wakes: int = Field(3, ge=1, description="Sound wakes with a model call before a new mind is stable.")
     worn_after: int = Field(20, ge=1, description="Trials on one suite after which you are told to renew it.")
     advisers: Chain = Field([], description="Models that each add an opinion to a proposal. It is advice only.")
 

@@ -108,7 +108,11 @@ def _lower_cost(pairs: Sequence[Pair], left: int, level: float) -> bool | None:
         return False
     if mean_test([pair.difference for pair in pairs] + [1.0] * left, -MARGIN) > level:
         return False
-    return None if left else _saves(*_sides(pairs))  # any one task could cost more than the others saved
+    if left:  # any one task could cost more than the others saved
+        return None
+    candidate, incumbent = _sides(pairs)
+    # Beside an incumbent that passes next to nothing, giving up at once is cheap and within the margin.
+    return _saves(candidate, incumbent) and 0 < candidate.score >= incumbent.score / 2
 
 
 CLAIMS: dict[Claim, Callable[[Sequence[Pair], int, float], bool | None]] = {

@@ -104,6 +104,8 @@ class Nursery:
                 services.journal.record(events.Born(genome.name, purpose), name)
                 services.charter.found(name, principles)
                 services.charter.set_core(name, services.config.scrub(birth.core or ""))
+                if birth.core:
+                    services.journal.record(events.Changed("core", birth.core), name)
         self._supervisor.tick()
         return services.creatures.get(name)
 

@@ -1,5 +1,6 @@
 """Carrying out a decision of the will while awake: what the model is told, and what is learnt from the outcome."""
 
+import prompt
 from critic import BOOKKEEPING
 from drives import Drives
 from goals import STALL_AFTER, Goals
@@ -7,7 +8,7 @@ from rules import what_ran
 from will import IN_THE_BACKGROUND, Choice, Will
 from work import bearings_of
 
-from biont.sdk import Json, Run, Step
+from biont.sdk import Json, Run, Step, citations
 
 EMPTY_ALARMS = 3
 PASTIMES = ("outward", "curiosity", "queued")  # they are no new experience, or they would feed on themselves
@@ -70,6 +71,8 @@ class Cycle:
         if choice.name == "purpose":
             warned = run.cause == "timer" and bearings.empty_alarms == EMPTY_ALARMS - 1
             return [run.note, run.purpose, LAST_ALARM * warned]
+        if choice.name == "curiosity":
+            choice = choice._replace(about=citations.claim(prompt.flagged(run, choice.about)[0]))
         order = ORDERS[choice.name].format(**choice._asdict(), goal=goal and goal.in_full(), id=goal and goal.id)
         bearings.cycle["order"] = order
         last_chance = goal and goal.misses == STALL_AFTER - 1

@@ -114,7 +114,7 @@ class Will:
             encouraged = self.mood.tone > 0 or self.mood.rating("curiosity") > 0
             ready = self.now + Drives(self.run).seconds_until_curious(0.125 if encouraged else 0.25)
             reason = f"It is curious{', and its owner is pleased' * encouraged}. Open: {fresh[0].text[:300]}"
-            yield Choice("curiosity", reason, ready, f"hypothesis {fresh[0].id}", fresh[0].text)
+            yield Choice("curiosity", reason, ready, f"hypothesis {fresh[0].id}", fresh[0].item)
 
     def _seed(self) -> Iterator[Choice]:
         if not self.goals and self._is_new("seed"):
