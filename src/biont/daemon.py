@@ -23,6 +23,7 @@ from biont.api.owner_host import host_routes
 from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
+from biont.api.owner_schedules import schedule_routes, webhook_routes
 from biont.api.owner_tasks import task_routes
 from biont.api.owner_views import view_routes
 from biont.api.plumbing import handle_errors, limit_body
@@ -103,6 +104,8 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         app.include_router(routes(host))
     app.include_router(command_routes(host))
     app.include_router(channel_routes(host))
+    app.include_router(schedule_routes(host))
+    app.include_router(webhook_routes(host))
     app.include_router(host_routes(host, access))
     app.include_router(view_routes(host))
     app.include_router(page_routes(access))

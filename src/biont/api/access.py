@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 import secrets
 import time
 from urllib.parse import urlsplit
@@ -11,9 +12,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from biont.api.plumbing import error_response
 from biont.host import Host
+from biont.schedules import webhooks
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SIGN_IN_PATH = "/signin"
+WEBHOOK_PATH = re.compile(rf"{webhooks.PATH}/[1-9][0-9]{{0,17}}")
 LINK_SECONDS = 3600
 
 
@@ -56,6 +59,8 @@ class Access:
             return 403, "Requests from another origin are not allowed."
         if request.scope["path"] == SIGN_IN_PATH:
             return None
+        if request.scope["method"] == "POST" and WEBHOOK_PATH.fullmatch(request.scope["path"]):
+            return None  # its route asks for that webhook's own secret
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(bearer.strip(), self._host.token):
             return None

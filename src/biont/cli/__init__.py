@@ -5,7 +5,19 @@ import sys
 import click
 
 import biont
-from biont.cli import channels, creatures, evolution, hosting, memory, recall, reports, reviews, settings, tasks
+from biont.cli import (
+    channels,
+    creatures,
+    evolution,
+    hosting,
+    memory,
+    recall,
+    reports,
+    reviews,
+    schedules,
+    settings,
+    tasks,
+)
 from biont.errors import BiontError
 
 
@@ -15,7 +27,7 @@ def cli() -> None:
     """Run AI agents that live for months, inside a budget and a sandbox."""
 
 
-for module in (hosting, creatures, channels, memory, recall, reviews, evolution, tasks, reports, settings):
+for module in (hosting, creatures, channels, memory, recall, reviews, schedules, evolution, tasks, reports, settings):
     for command in module.COMMANDS:
         cli.add_command(command)
 

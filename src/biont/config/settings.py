@@ -149,6 +149,14 @@ class Evolution(Section):
     advisers: Chain = Field([], description="Models that each add an opinion to a proposal. It is advice only.")
 
 
+class Schedules(Section):
+    max_own: int = Field(25, ge=0, description="Schedules and watchers that a creature may set for itself.")
+    shortest_seconds: float = Field(300, ge=1, description="The least time between two slots of one that it sets.")
+    at_once: int = Field(8, ge=1, description="Scheduled commands and tools running at once; others wait their turn.")
+    webhook_per_hour: int = Field(60, ge=1, description="Deliveries that one webhook accepts.")
+    webhook_waiting: int = Field(10, ge=1, description="Unanswered deliveries of one webhook; more are refused.")
+
+
 class Retention(Section):
     days: float = Field(90, ge=1, description="How long calls, their results and memory's history are kept.")
     journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")
@@ -213,6 +221,7 @@ class Settings(Section):
     recall: Recall = Recall.model_validate({})
     dreams: Dreams = Dreams.model_validate({})
     evolution: Evolution = Evolution.model_validate({})
+    schedules: Schedules = Schedules.model_validate({})
     retention: Retention = Retention.model_validate({})
     telegram: Telegram = Telegram.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(

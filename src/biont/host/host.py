@@ -24,6 +24,7 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.sandbox import open_sandbox
+from biont.schedules.service import Scheduler
 
 
 class Host(Habitat):
@@ -35,6 +36,7 @@ class Host(Habitat):
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
+        self.scheduler = Scheduler(self, self.token)
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
         self.stopping = asyncio.Event()
@@ -50,6 +52,7 @@ class Host(Habitat):
                 remove_tree(config.home.runs)
                 services.gateway.ledger.give_up_on_open_calls()
                 host.runner.close_abandoned()
+                host.scheduler.history.give_up_on_abandoned()
                 approval.withdraw_abandoned(services)
                 host.supervisor.dreams.finish_pending()
                 await host.runner.check_sandbox()
@@ -67,6 +70,7 @@ class Host(Habitat):
             self.supervisor.serve(),
             self.upkeep.serve(),
             self.evolution.serve(),
+            self.scheduler.serve(),
             self.telegram.serve(),
             self.warm_up(models),
         ]

@@ -21,6 +21,8 @@ from biont.store import events
 
 Shape = TypeVar("Shape")
 DESCRIPTIONS = TypeAdapter(list[ToolFunction])
+LEAD_TO_A_MODEL = frozenset({"propose", "request_evolution", "schedule", "watch"})
+"""The host's tools that set off model calls, which a scheduled command or tool must not."""
 
 
 class Result(BaseModel):
@@ -52,6 +54,8 @@ class Catalogue:
             raise NotFound(f"The host has no tool {name[:80]!r}. It has: {', '.join(self._host_tools)}.")
         tool = self._host_tools[name]
         try:
+            if run.cause == "schedule" and run.entry != "wake":
+                _require_no_model(name)
             answer = tool(Context(self._services, run), **tool.checked(arguments))
             result = Result(text=self._services.config.scrub(await answer if inspect.isawaitable(answer) else answer))
         except (ToolError, BiontError) as error:
@@ -85,6 +89,28 @@ class Catalogue:
         journal.record(events.ToolResult("owner", tool, text, result.failed), creature.name)
         return result
 
+    async def vet_for_schedule(self, name: str, tool: str, arguments: Json) -> bool:
+        """Refuse a call that could never be made on a schedule. Returns whether the tool is the host's."""
+        try:
+            own = {each["name"]: each["parameters"].get("required") for each in await self._mind_tools(name)}
+        except Conflict:
+            if tool not in self._host_tools:
+                raise
+            own = {}  # the host's tools work for a broken mind too
+        if tool in own:
+            for needed in map(str, own[tool] if isinstance(own[tool], list) else ()):
+                if needed not in arguments:
+                    raise BiontError(f"{tool} needs the argument {needed[:80]}.")
+            return False
+        if tool not in self._host_tools:
+            raise NotFound(f"{name} has no tool {tool[:80]!r}. It has: {', '.join([*own, *self._host_tools])}.")
+        _require_no_model(tool)
+        try:
+            self._host_tools[tool].checked(arguments)
+        except ToolError as error:
+            raise BiontError(str(error)) from None
+        return True
+
     async def _mind_tools(self, name: str) -> list[Json]:
         creature = self._services.creatures.get(name)
         entries = Folders(self._services.home, creature.name).genome(creature.mind).entry_points
@@ -97,6 +123,11 @@ class Catalogue:
             described = [tool.model_dump() | {"source": "mind"} for tool in tools]
             self._described[creature.name] = (creature.mind, described)
         return described
+
+
+def _require_no_model(tool: str) -> None:
+    if tool in LEAD_TO_A_MODEL:
+        raise BiontError(f"{tool} leads to model calls, so no scheduled command or tool can use it.")
 
 
 def _validated(validate: Callable[[Any], Shape], answer: object, rule: str) -> Shape:

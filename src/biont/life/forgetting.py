@@ -62,7 +62,9 @@ class Forgetting:
         self._phrases |= {copy for line in claims if len(copy := _folded(citations.claim(line))) >= SHORTEST_COPY}
         self._exact = {citations.split(line)[0] for _, line in doomed}
         await self._search_journal()
-        return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines if self._concerns(line)])
+        lines = [(name, line) for name, line in lines if self._concerns(line)]
+        lines += [(f"schedule {number}", " ".join(text.split())) for number, text in self._schedules().items()]
+        return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines])
 
     async def erase(self) -> Found:
         """The journal goes last, so that asking again after a crash finds the same things."""
@@ -90,6 +92,7 @@ class Forgetting:
     def _erase_records(self) -> None:
         """What the store holds beside the journal."""
         database, name = self._services.database, self._creature
+        self._erase_schedules()
         for review in self._reviews():
             if review.kind == "mind":  # its proposal could never be decided without it
                 database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
@@ -97,12 +100,35 @@ class Forgetting:
                 database.write("DELETE FROM reviews WHERE id = ?", review.id)
         for table, owner, value, change in (
             ("inbox", "creature", "why", "why = ?"),
+            ("firings", "creature", "detail", "detail = ?"),
             ("creatures", "name", "detail", "detail = ?"),
             ("requests", "creature", "json_extract(record, '$.wish')", "record = json_set(record, '$.wish', ?)"),
         ):
             for row, text in database.all(f"SELECT rowid, {value} FROM {table} WHERE {owner} = ?", name):
                 if text and self._holds_phrase(text):
                     database.write(f"UPDATE {table} SET {change} WHERE rowid = ?", GONE, row)
+
+    def _schedules(self) -> dict[int, str]:
+        """Those that would bring it back."""
+        sql = (
+            "SELECT id, instruction || ' ' || command || ' ' || iif(tool = '', '', arguments),"
+            " kind = 'instruction' AND id IN (SELECT schedule FROM firings WHERE creature = ?1"
+            " AND message IN (SELECT value FROM json_each(?2))) FROM schedules WHERE creature = ?1"
+        )
+        rows = self._services.database.all(sql, self._creature, json.dumps(list(self._given)))
+        return {number: text for number, text, sent_it in rows if sent_it or self._holds_phrase(text)}
+
+    def _erase_schedules(self) -> None:
+        database, reviews = self._services.database, self._services.reviews
+        for number in self._schedules():
+            if review := database.value("SELECT review FROM schedules WHERE id = ?", number):
+                database.write("UPDATE reviews SET subject = ? WHERE id = ?", GONE, review)
+                reviews.withdraw(reviews.get(review), GONE)
+            database.write("DELETE FROM schedules WHERE id = ?", number)
+        sql = "SELECT id, seen FROM schedules WHERE creature = ? AND seen IS NOT NULL"
+        for number, seen in database.all(sql, self._creature):
+            if self._given or self._holds_phrase(seen):  # its digest stays, so forgetting is not taken for a change
+                database.write("UPDATE schedules SET seen = NULL WHERE id = ?", number)
 
     async def _search_journal(self) -> None:
         cursor = 0

@@ -137,8 +137,10 @@ class Runner:
             "dependencies": genome.dependencies,
             **given,
         }
+        built_in = run.entry == "command"
+        module = ["biont.sdk.scheduled"] if built_in else ["biont.sdk", getattr(genome.entry_points, run.entry)]
         return Job(
-            ["python", "-P", "-m", "biont.sdk", getattr(genome.entry_points, run.entry)],
+            ["python", "-P", "-m", *module],
             Limits(**settings.sandbox.model_dump(exclude={"backend"})),
             mounts,
             "creature/workspace",

@@ -68,6 +68,8 @@ async def think(services: Services, run: Run, request: ChatRequest) -> Completio
 async def _ask_model(services: Services, run: Run, request: ChatRequest) -> Completion:
     if run.ending:
         raise run.end(run.ending)
+    if run.cause == "schedule" and run.entry != "wake":
+        raise BiontError("A scheduled command or tool cannot call a model. Schedule an instruction instead.")
     note_results(services, run, reversed(request.messages))
     if not _is_aside(request) and (verdict := run.guard.verdict()):
         raise run.end(Ending("stuck", verdict))

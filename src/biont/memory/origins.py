@@ -4,6 +4,7 @@ A mind chooses what a line cites, and a model that a page has misled may cite an
 traced as well: if they first reached the creature in a tool's result, the line is from outside.
 """
 
+import dataclasses
 import json
 import re
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ CITABLE = ("born", "changed", "message", "note", "said", "model_call", "tool_cal
 DISTINCTIVE = re.compile(r"\w+(?:[@./:_-]+\w+)+|[^\W\d]+\d\w+")  # addresses, paths, codes
 DATE_OR_NUMBER = re.compile(r"[\d\W]+|\d{4}-\d\d-\d\dT.*")
 PHRASE_WORDS, MAX_PHRASES, MAX_CITED, RECENT = 5, 60, 12, 400
+OWNERS_SCHEDULE = "schedule:owner:"  # begins the inbox key of a schedule that the owner set
 STEM = 5  # letters that two forms of a word share
 
 
@@ -52,7 +54,7 @@ class Origins:
 
     def support(self, creature: str, text: str, run: int) -> list[int]:
         """What a line that is written during a run should cite: the owner's words, or else the run's latest call."""
-        told = self._journal.select(creature, "kind = 'message' ORDER BY id DESC LIMIT 20")
+        told = map(self._as_written, self._journal.select(creature, "kind = 'message' ORDER BY id DESC LIMIT 20"))
         best = max(filter(_is_owners, told), key=lambda entry: _covered(text, _text(entry)), default=None)
         if best and _covered(text, _text(best)) >= 0.5:
             return [best.id]
@@ -97,7 +99,20 @@ class Origins:
         ]
 
     def _entries(self, creature: str, ids: Sequence[int]) -> list[Entry]:
-        return self._journal.select(creature, "id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(ids))
+        found = self._journal.select(creature, "id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(ids))
+        return [self._as_written(entry) for entry in found]
+
+    def _as_written(self, entry: Entry) -> Entry:
+        """An instruction that the owner scheduled is the owner's words, below the host's first line.
+
+        One that the creature scheduled stays outside text, or a page's words could be laundered through a reminder.
+        """
+        if entry.kind != "message" or entry.data["sender"] != "schedule":
+            return entry
+        if not (self._database.value("SELECT key FROM inbox WHERE id = ?", entry.id) or "").startswith(OWNERS_SCHEDULE):
+            return entry
+        words = entry.data["text"].partition("\n")[2]
+        return dataclasses.replace(entry, data=entry.data | {"sender": "owner", "text": words})
 
 
 def without_echoes(entries: Sequence[Entry]) -> list[Entry]:

@@ -168,6 +168,16 @@ class Review(Event):
 
 
 @dataclass(frozen=True)
+class Scheduled(Event):
+    """A schedule, watcher or webhook was set, paused, resumed or removed, or skipped the slots that it had missed."""
+
+    kind = "schedule"
+    schedule: int
+    change: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Erased(Event):
     """An event whose content was forgotten, or was kept no longer."""
 

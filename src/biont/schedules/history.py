@@ -1,0 +1,156 @@
+"""What became of each firing of a schedule, and the one alert when it goes wrong."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import Literal
+
+from biont.life.creatures import BLOCKED
+from biont.life.runs import Run
+from biont.life.services import Services
+from biont.schedules.records import Records, Schedule
+from biont.schedules.timing import HOUR
+from biont.store import events
+
+Outcome = Literal["pending", "succeeded", "failed", "skipped", "unknown"]
+Delivery = Literal["waiting", "read", "answered", "dropped", "sent"]
+KEPT, MAX_DETAIL = 100, 2000
+LATE_SECONDS = 60
+ALERT_GAP = HOUR  # for one that fails and mends by turns
+LOST = "The host stopped while it ran, so it may or may not have done its work. It is not repeated."
+MESSAGES_WITH_NEWS = """
+    SELECT firings.id, handled, reply, why, runs.outcome AS wake, creatures.detail
+    FROM firings INDEXED BY firings_open JOIN inbox ON inbox.id = message JOIN creatures ON name = firings.creature
+        LEFT JOIN runs ON runs.id = read_by
+    WHERE firings.ended IS NULL AND (handled IS NOT NULL OR firings.outcome = 'pending' AND (
+        state = 'failed'
+        OR state = 'asleep' AND reason IN (SELECT value FROM json_each(?)) AND (wake_at IS NULL OR wake_at > ?)
+    ))
+"""
+
+
+@dataclass(frozen=True)
+class Firing:
+    id: int
+    schedule: int
+    slot: float
+    slots: int
+    """More than one where several were skipped in a row."""
+    started: float
+    ended: float | None
+    outcome: Outcome
+    late: bool
+    detail: str
+    delivery: Delivery | None
+    """Of its message to the creature; or `sent`, if its command or tool wrote to the owner."""
+    message: int | None
+
+
+class History:
+    def __init__(self, services: Services, records: Records) -> None:
+        self._services = services
+        self._database = services.database
+        self._records = records
+
+    def of(self, creature: str, schedule: int | None = None, limit: int = KEPT) -> list[Firing]:
+        """Newest first."""
+        whose, value = ("schedule", schedule) if schedule else ("firings.creature", creature)
+        return self._select(f"{whose} = ? ORDER BY firings.id DESC LIMIT ?", value, limit)
+
+    def get(self, firing: int) -> Firing:
+        return self._select("firings.id = ?", firing)[0]
+
+    def unfinished(self, schedule: Schedule) -> int:
+        sql = "SELECT count(*) FROM firings WHERE schedule = ? AND ended IS NULL"
+        return int(self._database.value(sql, schedule.id))
+
+    def begin(self, schedule: Schedule, slot: float) -> int:
+        now = self._services.clock()
+        sql = "INSERT INTO firings (schedule, creature, slot, started, outcome, late) VALUES (?,?,?,?,'pending',?)"
+        firing = self._database.write(sql, schedule.id, schedule.creature, slot, now, now - slot > LATE_SECONDS)
+        oldest = "SELECT id FROM firings WHERE schedule = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2"
+        sql = f"DELETE FROM firings WHERE schedule = ?1 AND ended IS NOT NULL AND id <= ({oldest})"
+        self._database.write(sql, schedule.id, KEPT)
+        return firing
+
+    def skip(self, schedule: Schedule, slot: float, why: str, slots: int = 1) -> None:
+        """Skips in a row for one reason share an entry, so that they do not push out the rest."""
+        now, last = self._services.clock(), self.of(schedule.creature, schedule.id, 1)
+        if last and (last[0].outcome, last[0].detail) == ("skipped", why):
+            self._set(last[0].id, slots=last[0].slots + slots, ended=now)
+        else:
+            self._set(self.begin(schedule, slot), outcome="skipped", detail=why, slots=slots, ended=now, late=False)
+
+    def note_run(self, firing: int, run: Run) -> None:
+        self._set(firing, run=run.id, cursor=self._services.journal.latest())
+
+    def note_message(self, firing: int, message: int) -> None:
+        """From here on, the firing's outcome follows the message."""
+        self._set(firing, message=message)
+
+    def end(self, firing: int, outcome: Outcome, detail: str, *, alert: bool = True) -> None:
+        self._judge(firing, outcome, detail, alert)
+        sent = "SELECT count(*) FROM events WHERE creature = firings.creature AND id > cursor AND run = firings.run"
+        sql = f"UPDATE firings SET ended = ?, sent = ({sent} AND kind = 'said') WHERE id = ?"
+        self._database.write(sql, self._services.clock(), firing)
+
+    def settle(self) -> None:
+        """Follow the messages. One that is held up has failed, yet may still be answered, and then has succeeded."""
+        for row in self._database.all(MESSAGES_WITH_NEWS, json.dumps(BLOCKED), self._services.clock()):
+            with self._database.transaction():
+                if row["handled"] is None:
+                    self._judge(row["id"], "failed", f"{row['detail']} The message still waits.", alert=True)
+                elif row["reply"]:
+                    self.end(row["id"], "succeeded", "")
+                else:
+                    self.end(row["id"], "succeeded" if row["wake"] == "done" else "failed", row["why"] or "")
+
+    def give_up_on_abandoned(self) -> None:
+        for row in self._database.all("SELECT id FROM firings WHERE ended IS NULL AND message IS NULL"):
+            with self._database.transaction():
+                self.end(row["id"], "unknown", LOST)
+
+    def _judge(self, firing: int, outcome: Outcome, detail: str, alert: bool) -> None:
+        detail = _brief(self._services.config.scrub(detail))
+        self._set(firing, outcome=outcome, detail=detail)
+        schedule = self._records.find(self.get(firing).schedule)
+        assert schedule
+        if outcome == "succeeded":
+            self._records.update(schedule, failing=False)
+        elif alert:
+            self._alert(schedule, "failed" if outcome == "failed" else "was cut short", detail)
+
+    def _alert(self, schedule: Schedule, what: str, detail: str) -> None:
+        journal, now, name = self._services.journal, self._services.clock(), schedule.creature
+        if schedule.failing or (schedule.alerted is not None and now < schedule.alerted + ALERT_GAP):
+            return
+        self._records.update(schedule, failing=True, alerted=now)
+        where = f"For its history: biont schedule history {name} {schedule.id}"
+        journal.record(events.Notice(f"{schedule.title} of {name} {what}. {_brief(detail, 500)}\n{where}"), name)
+        if schedule.author == "creature" and schedule.runs_code:  # without the output: news is the host's own word
+            journal.record(events.News(f"Your {schedule.title.lower()} {what}. list_schedules says why."), name)
+
+    def _set(self, firing: int, **changes: object) -> None:
+        sql = f"UPDATE firings SET {', '.join(f'{column} = ?' for column in changes)} WHERE id = ?"
+        self._database.write(sql, *changes.values(), firing)
+
+    def _select(self, condition: str, *values: object) -> list[Firing]:
+        sql = "SELECT firings.*, handled, reply, read_by FROM firings LEFT JOIN inbox ON inbox.id = message"
+        plain = ("id", "schedule", "slot", "slots", "started", "ended", "outcome", "detail", "message")
+        return [
+            Firing(**{name: row[name] for name in plain}, late=bool(row["late"]), delivery=_delivery(row))
+            for row in self._database.all(f"{sql} WHERE {condition}", *values)
+        ]
+
+
+def _delivery(row: sqlite3.Row) -> Delivery | None:
+    if row["message"] is None:
+        return "sent" if row["sent"] else None
+    if row["handled"] is None:
+        return "waiting"
+    return "answered" if row["reply"] else "read" if row["read_by"] else "dropped"
+
+
+def _brief(text: str, room: int = MAX_DETAIL) -> str:
+    """Both ends, since a command says last why it failed."""
+    return text if len(text) <= room else f"{text[: room // 2]}\n[...]\n{text[-(room // 2) :]}"

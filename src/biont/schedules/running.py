@@ -1,0 +1,55 @@
+"""Running a schedule's command or tool, in a run that can call no model."""
+
+import asyncio
+import json
+
+from pydantic import BaseModel, ValidationError
+
+from biont.errors import BiontError
+from biont.life.habitat import Habitat
+from biont.life.runs import Run
+from biont.schedules.records import Schedule
+from biont.sdk.scheduled import KEPT_BYTES
+
+SLACK_SECONDS = 30  # the breaker is inside the sandbox, where a command can kill it
+
+
+class Report(BaseModel):
+    text: str
+    failed: bool = False
+    digest: str = ""
+    """Of a command's whole output, of which `text` may be a part."""
+
+
+def open_run(habitat: Habitat, schedule: Schedule) -> Run:
+    entry = "call" if schedule.kind == "tool" else "command"
+    return habitat.runner.open(habitat.services.creatures.get(schedule.creature), entry, "schedule", "tool")
+
+
+async def perform(habitat: Habitat, schedule: Schedule, run: Run) -> Report:
+    limits = habitat.config.settings.commands
+    seconds = min(schedule.timeout or limits.seconds, limits.max_seconds)
+    try:
+        async with asyncio.timeout(seconds + SLACK_SECONDS * (schedule.kind != "tool")):
+            report = await _report(habitat, schedule, run, seconds)
+    except TimeoutError:
+        return Report(text=f"It was killed: it ran for more than {seconds:g} s.", failed=True)
+    except ValidationError:
+        return Report(text='It gave an answer of the wrong shape: it must be {"text", "failed"}.', failed=True)
+    except BiontError as error:
+        return Report(text=str(error), failed=True)
+    return Report(text=report.text[:KEPT_BYTES], failed=report.failed, digest=report.digest[:64])
+
+
+async def _report(habitat: Habitat, schedule: Schedule, run: Run, seconds: float) -> Report:
+    arguments = json.loads(schedule.arguments)
+    if schedule.in_host:
+        return Report(text=await habitat.catalogue.use_host_tool(run, schedule.tool, arguments))
+    given = {"tool": schedule.tool, "arguments": arguments}
+    if schedule.kind != "tool":
+        given = {"command": schedule.command, "seconds": seconds, "watching": schedule.kind == "watcher"}
+        given["may_be_silent"] = schedule.timeout is not None
+    ending = await habitat.runner.execute(run, habitat.services.creatures.get(schedule.creature), given)
+    if ending.kind != "done":
+        return Report(text=ending.detail, failed=True)
+    return Report.model_validate(habitat.config.scrub(ending.result))

@@ -1,0 +1,86 @@
+"""When a schedule is due: by cron, at an interval or once. Pure, so that a preview needs no host."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice, pairwise, takewhile
+
+from cronsim import CronSim
+
+from biont.clock import DAY, iso
+from biont.schedules.zones import zone
+
+HOUR = 3600
+COUNTED = 200  # cron slots are found one at a time, and a year holds half a million
+CATCH_UP = 6 * HOUR
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """What to do about the slots that have come."""
+
+    slot: float | None
+    """The one to run."""
+    missed: int
+    uncounted: bool
+    """More were missed than `missed` says."""
+    following: float | None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One of `cron` with its `zone`, `every` and `at`. A webhook has none."""
+
+    cron: str | None = None
+    zone: str | None = None
+    every: float | None = None
+    at: float | None = None
+
+    def __str__(self) -> str:
+        if self.cron:
+            return f"{self.cron} ({self.zone})"
+        if self.every:
+            return f"every {span(self.every)}"
+        return f"at {iso(self.at)}" if self.at else "when called"
+
+    def slots(self, after: float) -> Iterator[float]:
+        """Intervals count from `after`."""
+        if self.cron and self.zone:
+            moments = CronSim(self.cron, datetime.fromtimestamp(after, zone(self.zone)))
+            # From within an hour that the clocks repeat, cronsim offers the slot of its first pass again.
+            yield from (moment.timestamp() for moment in moments if moment.timestamp() > after)
+        elif self.every:
+            while True:
+                yield (after := after + self.every)
+        elif self.at and self.at > after:
+            yield self.at
+
+    def next(self, after: float) -> float | None:
+        return next(self.slots(after), None)
+
+    def shortest_gap(self, after: float) -> float | None:
+        return min((later - first for first, later in pairwise(islice(self.slots(after), COUNTED))), default=None)
+
+    def backlog(self, due: float, now: float) -> Backlog:
+        """Only the latest slot runs. A time of day that is long past waits for its next slot."""
+        if self.every:
+            missed = int((now - due) // self.every)
+            return Backlog(due + missed * self.every, missed, False, due + (missed + 1) * self.every)
+        if not (self.cron and self.zone):
+            return Backlog(due, 0, False, None)
+        come = [due, *islice(takewhile(lambda slot: slot <= now, self.slots(due)), COUNTED)]
+        latest, following = come[-1], self.next(now)
+        if len(come) > COUNTED:
+            backwards = CronSim(self.cron, datetime.fromtimestamp(int(now) + 1, zone(self.zone)), reverse=True)
+            latest = next(slot for moment in backwards if (slot := moment.timestamp()) <= now)
+        stale = following is not None and now - latest > max(CATCH_UP, following - now)
+        return Backlog(None if stale else latest, len(come) - (not stale), latest > come[-1], following)
+
+
+def span(seconds: float) -> str:
+    """As in `1h 30m`."""
+    parts, left = [], round(seconds)
+    for unit, size in (("d", DAY), ("h", HOUR), ("m", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        parts += [f"{count}{unit}"] * bool(count)
+    return " ".join(parts) or "0s"

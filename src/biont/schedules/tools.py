@@ -1,0 +1,83 @@
+"""The host's tools with which a creature sets its own schedules. A stage has none of them."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import ValidationError
+
+from biont.clock import iso
+from biont.config.validation import first_problem
+from biont.life.host_tools import Context
+from biont.schedules.book import Plan
+from biont.schedules.records import Schedule
+from biont.sdk import Tool, ToolError
+from biont.sdk import tool as as_tool
+
+if TYPE_CHECKING:
+    from biont.schedules.service import Scheduler
+
+SHOWN = 300
+
+
+def tools_of(scheduler: "Scheduler") -> list[Tool]:
+    async def add(context: Context, **given: Any) -> str:
+        try:
+            plan = Plan.model_validate(given)
+        except ValidationError as error:
+            raise ToolError(f"{first_problem(error.errors())}.") from None
+        added, new = await scheduler.book.add(context.run.creature, "creature", plan)
+        scheduler.nudge()
+        return f"{added.title} {'is set' if new else 'was set already'}: {added.timing}. {_prospect(added)}"
+
+    @as_tool
+    async def schedule(
+        context: Context,
+        when: Annotated[str, "Like 'in 2h', '19:30', 'every 30m', 'daily at 09:00' or cron."],
+        instruction: Annotated[str, "What you are told then."] = "",
+        command: Annotated[str, "Instead: a shell command to run without waking you."] = "",
+        tool: Annotated[str, "Instead: a tool to call without waking you."] = "",
+        arguments: dict[str, Any] | None = None,
+        timezone: str | None = None,
+        timeout_seconds: float | None = None,
+    ) -> str:
+        """Set a reminder or a recurring job, for later, once or repeating."""
+        what = {"instruction": instruction, "command": command, "tool": tool, "arguments": arguments or {}}
+        return await add(context, when=when, timezone=timezone, timeout_seconds=timeout_seconds or None, **what)
+
+    @as_tool
+    async def watch(
+        context: Context,
+        command: Annotated[str, "A shell command, like 'cat orders.csv'."],
+        when: Annotated[str, "How often to look."] = "every 1h",
+        instruction: Annotated[str, "What to do on a change."] = "",
+    ) -> str:
+        """Monitor a file or anything else: be woken only when a command's output changes. Looking is free."""
+        return await add(context, when=when, watch=command, instruction=instruction)
+
+    @as_tool
+    def list_schedules(context: Context) -> str:
+        """List your reminders, jobs and watchers, and how each last went."""
+        scheduler.history.settle()
+        lines = []
+        for each in scheduler.records.of(context.run.creature):
+            last = scheduler.history.of(each.creature, each.id, 1)
+            if each.state != "finished" or (last and last[0].outcome != "succeeded"):
+                went = f" Last: {last[0].outcome}. {last[0].detail[-SHOWN:]}" if last else ""
+                setter = "your owner" if each.author == "owner" else "you"
+                line = f"{each.title}, set by {setter}: {each.summary[:SHOWN]} | {_prospect(each)}{went}"
+                lines.append(" ".join(line.split()))
+        return "\n".join(lines) or "Nothing is scheduled."
+
+    @as_tool
+    def cancel_schedule(context: Context, number: int) -> str:
+        """Cancel a reminder, job or watcher that you set."""
+        found = scheduler.records.get(context.run.creature, number)
+        scheduler.book.remove(found, "creature")
+        return f"{found.title} is cancelled."
+
+    return [schedule, watch, list_schedules, cancel_schedule]
+
+
+def _prospect(schedule: Schedule) -> str:
+    if schedule.due is not None:
+        return f"Next: {iso(schedule.due)}."
+    return {"waiting": "It waits for your owner's yes.", "paused": "Your owner has paused it."}.get(schedule.state, "")

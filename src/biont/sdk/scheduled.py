@@ -1,0 +1,50 @@
+"""Runs the command of a schedule or a watcher under the breaker. It loads nothing of the mind, which may be broken."""
+
+import hashlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from biont.sdk.run import Json, Run
+
+KEPT_BYTES = 64 << 10
+
+
+def run_command(run: Run, folder: Path) -> Json:
+    from biont.sdk import breaker
+
+    seconds, allowed, output, errors = run.input["seconds"], run.limits, folder / "output", folder / "errors"
+    silence = seconds if run.input["may_be_silent"] else allowed["silent_seconds"]
+    argv = ["bash", "-c", run.input["command"]]
+    if run.input["watching"]:  # progress meters and warnings differ every time, and are no change
+        argv = ["sh", "-c", 'exec "$@" 2>"$0"', str(errors), *argv]
+    run.busy(seconds)
+    ending = breaker.run_guarded(argv, run.workspace, output, breaker.Limits(seconds, allowed["memory_mb"], silence))
+    if ending.killed or ending.code:
+        how = {
+            None: f"exit code {ending.code}",
+            "time": f"It was killed: it ran for more than {seconds:g} s.",
+            "silence": f"It was killed: it kept a core busy for {silence:g} s without output.",
+            "memory": f"It was killed: it used more than {allowed['memory_mb']} MB.",
+            "output": f"It was killed: it wrote more than {breaker.MAX_OUTPUT_MB} MB of output.",
+        }
+        return {"text": "\n".join(filter(None, (how[ending.killed], _end(output), _end(errors)))), "failed": True}
+    with output.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        file.seek(0)
+        text = file.read(KEPT_BYTES).decode(errors="replace") if run.input["watching"] else _end(output)
+    return {"text": text, "digest": digest}
+
+
+def _end(path: Path) -> str:
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - KEPT_BYTES // 4))
+        return file.read().decode(errors="replace").strip()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        json.dump(run_command(Run(json.load(sys.stdin)), Path(scratch)), sys.stdout)
