@@ -25,6 +25,7 @@ from biont.api.owner_host import host_routes
 from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
+from biont.api.owner_schedules import schedule_routes, webhook_routes
 from biont.api.owner_tasks import task_routes
 from biont.api.owner_views import view_routes
 from biont.api.owner_will import will_routes
@@ -35,6 +36,11 @@ from biont.dashboard.pages import page_routes
 from biont.errors import Conflict
 from biont.files import write_atomically
 from biont.host import Host
+
+ROUTES = (
+    recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
+    webhook_routes, command_routes, channel_routes, view_routes,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -103,10 +109,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
     )
     handle_errors(app, host.config)
     builders = [partial(creature_routes, host), partial(host_routes, host, access)]
-    for routes in (recall_routes, memory_routes, review_routes, task_routes, evolution_routes):
-        builders.append(partial(routes, host))
-    builders += [partial(routes, host) for routes in (will_routes, command_routes, channel_routes, view_routes)]
-    builders.append(partial(page_routes, access))
+    builders += [*(partial(routes, host) for routes in ROUTES), partial(page_routes, access)]
     return uvicorn.Config(
         access.guard(limit_body(with_routes(app, builders))),
         log_config=None,

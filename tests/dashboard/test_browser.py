@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from biont.gateway.scripted import Reply, call
+from biont.life.runs import Run
 from biont.store import events
 from tests.dreamer.player import Player, fact, finish
 from tests.evolution.breeder import HINT, Breeder
@@ -209,6 +210,9 @@ def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, vi
     ada.tell(HOSTILE, Reply(HOSTILE, [run]), call("use_tool", name=HOSTILE, arguments={HOSTILE: HOSTILE}), HOSTILE)
     ada.dream(finish(observations=[fact(f"Mind this: {HOSTILE}", "script")], reflection=HOSTILE))
     (ada.memory / "identity.md").write_text(f"# {HOSTILE}\n\n- [{HOSTILE[:25]}] {HOSTILE}\n\n```python\n{HOSTILE}\n```")
+    world.tool("set_goal", title=HOSTILE[:200], description=HOSTILE, milestones=[HOSTILE])
+    world.tool("schedule", when="in 9d", instruction=HOSTILE)
+    (ada.memory / "hypotheses.md").write_text(f"- {HOSTILE}")
     world.tool("propose_purpose", purpose=HOSTILE + "!", why=HOSTILE)
     world.tool("propose_amendment", principle="<img src=x>", text=HOSTILE, why=HOSTILE)
     (ada.folder / "mind" / file).write_text(HOSTILE)
@@ -227,6 +231,10 @@ def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, vi
             services.journal.record(event, "ada")
         services.journal.record(events.Message("webhook", HOSTILE), "ada")
         services.journal.record(events.ModelCall("scripted", "work", 0, 0, error=HOSTILE), "ada")
+        for event in (events.Decision(HOSTILE[:40], HOSTILE), events.Background("ended", HOSTILE)):
+            services.journal.record(event, "ada")
+        services.subtasks.close(services.subtasks.add(Run(0, "ada", "", "", ""), HOSTILE, 1)[0].id, "done", HOSTILE)
+        services.subtasks.cancel_all("ada", "")
         for kind in ("action", "rule"):
             services.reviews.ask("ada", kind, f"{HOSTILE}\u202e", HOSTILE, events=[services.journal.latest()])
 
@@ -234,7 +242,7 @@ def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, vi
     page = visit()
     page.set_viewport_size({"width": 360, "height": 700})
     mind = [f"c/ada/mind/{tab}" for tab in (0, 1, 3, 5, "tools", "files", "recall")]
-    for place in ("garden", "c/ada/life", *mind, "c/ada/evolution", "health", "reviews"):
+    for place in ("garden", "c/ada/life", "c/ada/will", *mind, "c/ada/evolution", "health", "reviews"):
         visit(place)
         if place.endswith("recall"):
             page.get_by_role("searchbox").fill("script alert")
@@ -245,6 +253,33 @@ def test_whatever_a_creature_wrote_stays_inert_and_fits_a_phone(world, model, vi
         widths = page.locator("html, .page, .feed").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")
         assert not any(widths), place
     expect(page.locator(".review").last).to_contain_text("U+202E")
+
+
+def test_the_will_page_shows_goals_and_reasons_and_steers_and_schedules(world, visit):
+    world.spawn(genome="dreamer", manual=False)
+    world.rest()
+    world.tool("set_goal", title="Draw the heron", milestones=["Legs", "Beak"])
+    world.tool("update_goal", id=1, milestone="legs")
+    world.post("creatures/ada/wake")
+    page = visit("c/ada/will")
+    expect(page.locator(".record")).to_contain_text("\u2611 Legs")
+    expect(page.get_by_text("Draw the heron (active, priority 3, from owner) is its foremost")).to_be_visible()
+
+    press(page, "Steer")
+    page.get_by_role("dialog").get_by_label("Directive").fill("Mend the nets.")
+    confirm(page, "Steer")
+    expect(page.get_by_text("has just given a directive: Mend the nets.")).to_be_visible()
+    press(page, "Turn off")
+    eventually(lambda: not world.status()["background"])
+
+    press(page, "Add")
+    page.get_by_label("Instruction or command").fill("Look at the tide table.")
+    page.get_by_label("When").last.fill("0 9 * * 1-5")
+    confirm(page, "Add")
+    press(page, "Pause")
+    expect(page.get_by_text("paused")).to_be_visible()
+    press(page, "History")
+    expect(page.get_by_role("dialog")).to_contain_text("It has not run yet.")
 
 
 def test_a_memory_is_corrected_and_another_forgotten(world, visit):

@@ -46,6 +46,8 @@ def test_a_dreamer_delegates_messages_and_waits_and_the_subtask_writes_no_memory
     assert any("subtask 1 already" in each for each in ada.results())
     assert ada.results()[-1] == "Subtask 1 (Count the coots.): done.\nSeven, with chicks."
     assert len(world.events("message")) == 1  # it had heard the result, so nothing woke it again
+    world.post("creatures/ada/forget", text="with chicks")
+    assert not [path for path in world.all_files() if b"with chicks" in path.read_bytes()]
 
 
 def test_they_go_three_deep_and_five_wide_and_end_with_their_parent_or_their_time(world, model):

@@ -5,7 +5,20 @@ import sys
 import click
 
 import biont
-from biont.cli import channels, creatures, evolution, hosting, memory, recall, reports, reviews, settings, tasks, will
+from biont.cli import (
+    channels,
+    creatures,
+    evolution,
+    hosting,
+    memory,
+    recall,
+    reports,
+    reviews,
+    schedules,
+    settings,
+    tasks,
+    will,
+)
 from biont.errors import BiontError
 
 
@@ -15,7 +28,8 @@ def cli() -> None:
     """Run AI agents that live for months, inside a budget and a sandbox."""
 
 
-for module in (hosting, creatures, will, channels, memory, recall, reviews, evolution, tasks, reports, settings):
+MODULES = (hosting, creatures, will, schedules, channels, memory, recall, reviews, evolution, tasks, reports, settings)
+for module in MODULES:
     for command in module.COMMANDS:
         cli.add_command(command)
 

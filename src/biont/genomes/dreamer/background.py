@@ -5,6 +5,7 @@ from typing import Annotated
 
 import pages
 import prompt
+import records
 import work
 from critic import steps
 from cycle import mark
@@ -12,9 +13,9 @@ from drives import Drives
 from goals import Goals
 from tools import toolbox
 from tools.identity import tune_rhythm
-from will import IN_THE_BACKGROUND, Will
+from will import IN_THE_BACKGROUND, Will, queue
 
-from biont.sdk import Conversation, HostError, Json, Run, Toolbox, ToolError, tool
+from biont.sdk import Conversation, HostError, Json, Run, Toolbox, ToolError, citations, tool
 
 ROUNDS, MAX_QUEUED = 5, 3
 SHOWN = ("set_goal", "recall", "remember", "say", "queue_work", "think_again_in", "find_tools", "use_tool")
@@ -34,10 +35,10 @@ ASKS = {
 @tool
 def queue_work(run: Run, instruction: str) -> str:
     """Queue one small piece of work for your next wake."""
-    queued, text = work.bearings_of(run).queued, pages.one_line(instruction, 1000)
+    queued, text = [*map(citations.claim, queue(run).items())], pages.one_line(instruction, 1000)
     if not text or text in queued or len(queued) >= MAX_QUEUED:
         raise ToolError(f"Not queued: it is empty or queued already, or {MAX_QUEUED} are waiting.")
-    queued.append(text)
+    queue(run).add(records.traced(run, text, None))
     return "Queued."
 
 
@@ -53,7 +54,7 @@ def think(run: Run) -> Json:
     # In a sleep of its own choosing, waking work waits for the alarm and does not stand in the way.
     ready = (each for each in will.choices() if each.ready <= will.now + 1)
     choice = next((each for each in ready if each.name in IN_THE_BACKGROUND or not run.input["dozing"]), None)
-    planned = (len(will.goals), len(will.bearings.queued))
+    planned = (len(will.goals), queue(run).items())
     if choice and choice.name in IN_THE_BACKGROUND:
         run.decide(choice.name, choice.reason)
         try:
@@ -65,7 +66,7 @@ def think(run: Run) -> Json:
         work.save(run)
     will = Will(run)
     plan = will.plan()
-    if run.input["dozing"] and (len(will.goals), len(will.bearings.queued)) == planned:
+    if run.input["dozing"] and (len(will.goals), queue(run).items()) == planned:
         plan["idle_in"] = None
     elif choice and choice.name not in IN_THE_BACKGROUND:
         plan["background_in"] = None  # the wake that comes first will ask again
@@ -77,6 +78,7 @@ def _carry_out(run: Run, name: str) -> str:
         return str(toolbox(run).tools["associate"](run))
     tools, talk = _restricted(run), Conversation(run, stored=False)
     talk.begin(pages.read(run.source / "background.md"), prompt.personal(run))
+    work.save(run)
     closed = [f"{goal.line()} {goal.outcome}" for goal in Goals(run).all() if not goal.open][-5:]
     lately = pages.within([line[:300] for line in steps(run, limit=20).values()][::-1], prompt.share(run, 0.15))
     parts = [prompt.last_exchanges(run, []), "\n".join(["Your latest steps, newest first:", *lately]) * bool(lately)]
@@ -84,7 +86,6 @@ def _carry_out(run: Run, name: str) -> str:
     talk.hear("\n\n".join(filter(None, parts)))
     for _ in range(ROUNDS):
         step = talk.step(tools, "light")
-        work.save(run)
         if name == "seed" and (goals := Goals(run).open()):
             return f"It set a goal: {goals[0].line()}"
         if step.done:

@@ -5,7 +5,7 @@ from critic import BOOKKEEPING
 from drives import Drives
 from goals import STALL_AFTER, Goals
 from rules import what_ran
-from will import IN_THE_BACKGROUND, Choice, Will
+from will import IN_THE_BACKGROUND, Choice, Will, queue
 from work import bearings_of
 
 from biont.sdk import Json, Run, Step, citations
@@ -71,7 +71,8 @@ class Cycle:
         if choice.name == "purpose":
             warned = run.cause == "timer" and bearings.empty_alarms == EMPTY_ALARMS - 1
             return [run.note, run.purpose, LAST_ALARM * warned]
-        if choice.name == "curiosity":
+        bearings.cycle["about"] = choice.about
+        if choice.name in ("curiosity", "queued"):
             choice = choice._replace(about=citations.claim(prompt.flagged(run, choice.about)[0]))
         order = ORDERS[choice.name].format(**choice._asdict(), goal=goal and goal.in_full(), id=goal and goal.id)
         bearings.cycle["order"] = order
@@ -107,7 +108,7 @@ class Cycle:
                 before = max(0, bearings.directive_cycles) if given["message"] == bearings.directive else 0
                 bearings.directive, bearings.directive_cycles = given["message"], before + 1 if cycle["acts"] else -1
             case "queued":
-                del bearings.queued[:1]
+                queue(run).replace(cycle["about"], None)
             case "outward":
                 mark(run, "outward")
             case "curiosity":

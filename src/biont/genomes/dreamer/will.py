@@ -8,11 +8,12 @@ from drives import Drives
 from goals import MAX_REVIVALS, Goal, Goals
 from hypotheses import Hypotheses
 from mood import Mood
+from pages import Page
 from soul import Soul
 from trajectory import Trajectory, trajectory
 from work import bearings_of, work_of
 
-from biont.sdk import Json, Run
+from biont.sdk import Json, Run, citations
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 IN_THE_BACKGROUND = ("seed", "review", "associate", "think")
@@ -26,6 +27,10 @@ class Choice(NamedTuple):
     subject: str = ""
     about: str = ""
     """The words of its directive, queued work or hypothesis."""
+
+
+def queue(run: Run) -> Page:
+    return Page(run.memory / "queue.md")
 
 
 class Will:
@@ -88,8 +93,8 @@ class Will:
             yield Choice("goal", reason, goal.time.timestamp() + gap if goal.cycles else 0, f"goal {goal.id}")
 
     def _queued(self) -> Iterator[Choice]:
-        for work in self.bearings.queued[:1]:
-            yield Choice("queued", f"A background thought queued this: {work[:300]}", 0, "", work)
+        for item in queue(self.run).items()[:1]:
+            yield Choice("queued", f"A background thought queued this: {citations.claim(item)[:300]}", 0, "", item)
 
     def _revivals(self) -> Iterator[Choice]:
         for goal in self.goals:

@@ -41,7 +41,6 @@ class Bearings:
     directive_cycles: int = 0
     """On that directive; -1 once nothing is left to do for it."""
     empty_alarms: int = 0
-    queued: list[str] = field(default_factory=list)
     looked_into: list[int] = field(default_factory=list)
     """Hypotheses."""
 

@@ -15,6 +15,7 @@ const WANTS = {
   rule: "wants to keep a rule from outside text",
   amendment: "wants to amend its constitution",
   purpose: "asks for a new purpose",
+  schedule: "wants to run this on a schedule",
   task: "would get a new practice task",
 };
 const RECENT = 30;
