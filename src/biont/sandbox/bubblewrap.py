@@ -26,7 +26,8 @@ ISOLATION = (
 )  # fmt: skip
 # Root owns the device files that the sandbox shares with the machine, and could change their mode.
 AS_ROOT = 'echo 0 > "$0" && mount -n -o remount,bind,ro /dev && exec "$@"'
-PROBE = Job(["python", "-c", "import biont.sdk"], Limits(memory_mb=512, processes=64, cpu_seconds=30, disk_mb=64))
+# Shows that the interpreter, its native modules and the kit are all in sight.
+PROBE = Job(["python", "-c", "import _socket, biont"], Limits(memory_mb=512, processes=64, cpu_seconds=30, disk_mb=64))
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
