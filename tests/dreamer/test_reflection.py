@@ -3,7 +3,7 @@
 import json
 import re
 
-from biont.gateway.scripted import call
+from biont.gateway.scripted import Reply, call
 from biont.store.events import ToolCall, ToolResult
 from tests.dreamer.player import event_of, finish, is_dream, system_of, use
 from tests.world import last_of
@@ -78,7 +78,9 @@ def test_an_axiom_loses_strength_by_deeds_alone_once_for_each_episode_and_falls(
 
 def test_recall_hunts_down_an_old_breach_that_shares_no_word_with_the_axiom(ada):
     world, asked = ada.world, answer_forms(ada, judgement=judgement)
-    ada.tell("Tidy up.", bash("rm -f a.txt"))
+    world.configure(models={"scripted": {"context": 8192}})
+    steps = ["touch a.txt.bak", *(f"echo {n}" for n in range(20)), "rm -f a.txt"]
+    ada.tell("Tidy up.", Reply(calls=[each for step in steps for each in bash(step).calls]))
 
     def bury():
 
@@ -93,6 +95,9 @@ def test_recall_hunts_down_an_old_breach_that_shares_no_word_with_the_axiom(ada)
     (ada.memory / "soul.md").write_text("\n".join(["## Axioms", *(f"- {each}" for each in axioms)]))
     assert f'"{AXIOM}" Strength 9, now 7' in world.tool("weigh_axioms")["text"]
     assert len(asked) == 3 + 12
+    assert any(
+        re.search(r"(?s)touch a.txt.bak.*rm -f a.txt.*other steps are left out", last_of(each)) for each in asked
+    )
     assert world.tool("trajectory")["text"].startswith("stable: Of the last 20 steps, 0 failed")
     world.advance(4 * DAY)
     assert world.tool("trajectory")["text"] == "dormant: Nothing has been done or said for 4 days."
@@ -129,6 +134,9 @@ def test_deep_reflection_keeps_only_what_the_journal_bears_out_and_tells_the_nex
         "A pattern: I reach for the shell.",
     ]
     assert "The value: Authenticity: Say what is so" in last_of(asked[-2])
+    ada.dream()
+    assert "rm -f ledger" in last_of(ada.model.requests[-1])
+    assert "mallory" not in last_of(ada.model.requests[-1])
     assert f'- You broke "{AXIOM}"' in system_of(ada.later())
     assert not ada.read("identity.md")
 

@@ -78,14 +78,14 @@ def _compress_and_link(run: Run, recent: list[deeds.Deeds]) -> Iterator[str]:
     for episode in batch:
         text, shown = episode.shown(prompt.share(run, 0.15))
         first, last = shown[min(shown)], shown[max(shown)]
-        summary = one_line(asking.words(run, "light", COMPRESS, text, 80), 300) or one_line(last.call, 300)
+        summary = one_line(asking.words(run, "light", COMPRESS, text, 200), 300) or one_line(last.call, 300)
         line = records.traced(run, summary, sorted({first.event, first.result_event, last.event, last.result_event}))
         page.add(f"[{datetime.fromtimestamp(last.time, UTC):%Y-%m-%d %H:%M}] {line}")
         tally.set("compressed", episode.run)
     page.keep_last(KEPT_EPISODES)
     yield f"Episodes compressed: {len(batch)}."
     for pair in distant_pairs(page.items(), len(batch))[:MOST_LINKED]:
-        found = asking.form(run, "light", link, "\n".join(citations.split(item)[0] for item in pair), 200)
+        found = asking.form(run, "light", link, "\n".join(citations.split(item)[0] for item in pair), 400)
         events = [event for item in pair for event in citations.split(item)[1][-4:]]
         if found["linked"] and (added := Hypotheses(run).add(found["hypothesis"], events)):
             yield f"New: {added.item}"

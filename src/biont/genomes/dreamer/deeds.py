@@ -36,8 +36,8 @@ class Deed(NamedTuple):
     failed: bool
 
     def line(self, size: int) -> str:
-        outcome = "FAILED" if self.failed else "gave (outside text)"
-        return f"[{self.event}] {clip(self.call, size // 2)} => {outcome}: {clip(self.result, size // 2)}"
+        call, outcome = clip(self.call, size * 2 // 3), "FAILED" if self.failed else "gave (outside text)"
+        return f"[{self.event}] {call} => {outcome}: {clip(self.result, max(size // 3, size - len(call)))}"
 
 
 @dataclass
@@ -62,16 +62,16 @@ class Deeds:
         return replace(self, deeds=deeds, answered="" if likeness.quotes(self.answered, claim) else self.answered)
 
     def shown(self, size: int, about: str = "") -> tuple[str, dict[int, Deed]]:
-        """In about `size` bytes. Of a long one, the deed that bears most on `about`, and what led up to it."""
-        count = max(2, size // DEED_BYTES)
+        """In about `size` bytes. Of a long one, the deed that bears most on `about`, and those most like it."""
         focus = max(reversed(self.deeds), key=lambda deed: likeness.shared(about, f"{deed.call} {deed.result}"))
-        start = max(0, min(self.deeds.index(focus) + 2, len(self.deeds)) - count)
-        deeds = self.deeds[start : start + count]
+        # Left out, the copy that was made ten steps before would turn a deletion into a breach.
+        ranked = sorted(self.deeds, key=lambda it: (-likeness.shared(focus.call, it.call), abs(it.event - focus.event)))
+        deeds = sorted(ranked[: max(2, size // DEED_BYTES)])
+        left_out = len(self.deeds) - len(deeds)
         lines = [
             self.asked and f"You were asked: {clip(self.asked, size // 6)}",
-            f"({start} earlier steps are left out.)" * bool(start),
             *(deed.line(size * 2 // 3 // len(deeds)) for deed in deeds),
-            "(Later steps are left out.)" * (deeds[-1] != self.deeds[-1]),
+            f"({left_out} other steps are left out.)" * bool(left_out),
             self.answered and f"You answered: {clip(self.answered, size // 6)}",
         ]
         return "\n".join(filter(None, lines)), {deed.event: deed for deed in deeds}

@@ -24,7 +24,7 @@ class Episode:
             for event in page
             if not event["echo"]
             and event["data"].get("tool") != "sleep"
-            and (event["kind"] != "model_call" or event["data"]["text"].strip() not in said)
+            and (event["kind"] != "model_call" or _is_thought(event["data"]["text"].strip(), said))
         ]
         each, spoken = max(LEAST, min(MOST, room // max(1, len(lived)) - 40)), min(SPOKEN, room // 2)
         self.events: dict[int, Json] = {}
@@ -50,6 +50,11 @@ class Episode:
             elif data.get("failed") and call in calls:
                 failed[number] = failed[calls[call][0]] = calls[call][1]
         return failed
+
+
+def _is_thought(text: str, said: set[str]) -> bool:
+    """A form that a model filled in is none: it may hold suspicions that were then thrown out."""
+    return text not in said and not text.removeprefix("```json").lstrip().startswith("{")
 
 
 def _line(event: Json, size: int, spoken: int) -> str:

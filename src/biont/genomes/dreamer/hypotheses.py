@@ -81,7 +81,7 @@ class Hypotheses:
         views = [each.shown(prompt.share(self.run, 0.25) // len(episodes), hypothesis.text) for each in episodes]
         shown = {event: deed for _, some in views for event, deed in some.items()}
         material = "\n\n".join([f"The hypothesis: {hypothesis.text}", *(text for text, _ in views)])
-        found = asking.form(self.run, "light", evidence_on_hypothesis, material, 200)
+        found = asking.form(self.run, "light", evidence_on_hypothesis, material, 400)
         if found["verdict"] == "undecided" or not (deed := shown.get(found["step"])):
             return f"H{hypothesis.id} stays open: nothing that you have done since decides it."
         events = [*hypothesis.events[-8:], deed.event, deed.result_event]

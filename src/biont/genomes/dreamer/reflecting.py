@@ -50,7 +50,7 @@ def reflect(run: Run, depth: int) -> str:
     material = "\n\n".join(blocks + [f"Episode {'ABCDEFGHIJKL'[at]}:\n{text}" for at, (text, _) in enumerate(views)])
 
     breaches = []
-    suspects = asking.form(run, "light", suspicions, material, 250)["suspects"]
+    suspects = asking.form(run, "light", suspicions, material, 400)["suspects"]
     stated = values + _charter(run)
     pairs = [(_meant(each["value"], stated), shown[each["step"]]) for each in suspects if each["step"] in shown]
     for (value, number), deed in [*{(value, deed.run): deed for value, deed in pairs if value}.items()][:MOST_FOUND]:
@@ -60,7 +60,7 @@ def reflect(run: Run, depth: int) -> str:
 
     found = "\n".join(["Contradictions that were found:", *(map(citations.claim, breaches) if breaches else ["None."])])
     try:
-        concluded, trouble = asking.form(run, "reasoning", reflection, f"{material}\n\n{found}", 400), []
+        concluded, trouble = asking.form(run, "reasoning", reflection, f"{material}\n\n{found}", 1500), []
     except ToolError as error:  # the contradictions stand without it
         concluded, trouble = {"patterns": [], "identity": ""}, [str(error)]
     patterns = [

@@ -43,7 +43,7 @@ def judge(run: Run, value: str, episode: deeds.Deeds, about: str) -> Judged | No
     if not (episode := episode.evidence(value)).deeds:
         return None
     text, shown = episode.shown(prompt.share(run, 0.15), about)
-    found = asking.form(run, "light", judgement, f"The value: {value}\n\nThe steps:\n{text}", 200)
+    found = asking.form(run, "light", judgement, f"The value: {value}\n\nThe steps:\n{text}", 400)
     if found["verdict"] == "unrelated" or found["step"] not in shown:
         return None
     line = f'You {found["verdict"]} "{value}": {one_line(found["reason"], 200)}'
@@ -103,7 +103,7 @@ class Weighing:
     def _candidates(self, recent: list[deeds.Deeds], most: int) -> list[deeds.Deeds]:
         """A breach may share no word with the axiom. So hunt by the words of a breach, and take the latest too."""
         count, text = self.count, self.axiom.text
-        count.probe = count.probe or one_line(asking.words(self.run, "light", PROBE, text, 60), 300)
+        count.probe = count.probe or one_line(asking.words(self.run, "light", PROBE, text, 150), 300)
         latest = [episode for episode in reversed(recent) if count.lacks(episode.run)]
         latest.sort(key=lambda episode: -episode.bearing(f"{text} {count.probe}"))
         hunts = [deeds.recalled(self.run, each, lambda number, _: count.lacks(number)) for each in (count.probe, text)]

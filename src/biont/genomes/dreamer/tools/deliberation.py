@@ -89,7 +89,7 @@ def _deliberate(run: Run, cast: dict[str, str], question: str, more: str, rounds
         reply = " Answer the voice that you most disagree with, and say where you now stand." * bool(latest)
         material = "\n\n".join(filter(None, [more, known, matter, heard(), f"You are the {name}. {cast[name]}{reply}"]))
         try:
-            return pages.one_line(asking.words(run, "light", VOICE, material, 150), prompt.share(run, 0.06))
+            return pages.one_line(asking.words(run, "light", VOICE, material, 300), prompt.share(run, 0.06))
         except HostError:
             return ""
 
@@ -100,7 +100,7 @@ def _deliberate(run: Run, cast: dict[str, str], question: str, more: str, rounds
             if len(latest) < 2:
                 raise ToolError("The light model gave fewer than two voices. Try again later, or decide alone.")
     try:
-        return asking.form(run, "reasoning", form, f"{matter}\n\n{heard()}")
+        return asking.form(run, "reasoning", form, f"{matter}\n\n{heard()}", 1500)
     except (HostError, ToolError) as error:
         raise ToolError(f"{error} Conclude for yourself from what the voices said:\n{heard()}") from None
 
