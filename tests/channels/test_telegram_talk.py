@@ -204,7 +204,7 @@ def test_a_reply_to_a_schedule_a_watcher_or_a_webhook_counts_as_writing_first(pa
     assert api.seen("Word") == ["ada\nWord to the phone"]
     pass_time(paired, 9 * HOUR)
     settle(paired, api)
-    assert api.seen("Word")[1:] == ["ada\nWord 1", "ada\nWord 2", "ada\nWord 3"]
+    assert api.seen("Word")[1:] == [f"ada (9 h ago)\nWord {number}" for number in (1, 2, 3)]
     pass_time(paired, HOUR)
     api.read("Word 4")
 

@@ -44,7 +44,8 @@ def test_the_chores_serve_until_the_owner_adds_tasks_and_again_once_those_are_go
     world.spawn("bo")
     assert [len(suite(world, split)) for split in ("held-out", "practice", "report")] == [40, 30, 30]
     assert "files.easy.rename" in world.cli("task", "list", "ada").stdout
-    path = lines(tmp_path, {"split": "held-out", "solution": "touch done"}, {"id": "a/b c", "split": "practice"})
+    practice = {"id": "a/b c", "split": "practice", "instruction": "Create done."}
+    path = lines(tmp_path, {"split": "held-out", "solution": "touch done"}, practice)
     added = world.cli("task", "add", "ADA", path)
     assert added.stdout == "Added 2 tasks to ADA: 1 held-out, 1 practice.\n"
     assert "A trial needs 10" in added.stderr

@@ -14,7 +14,7 @@ import pytest
 import biont
 from biont.home import Home
 from biont.sandbox import Job, Limits, Mount, open_sandbox
-from tests.world import processes_with
+from tests.world import eventually, processes_with
 
 BACKENDS = ["bubblewrap"]
 ROOMY = {"memory_mb": 1024, "processes": 256, "cpu_seconds": 100, "disk_mb": 200}
@@ -171,6 +171,23 @@ def test_cancelling_ends_every_process(box):
     asyncio.run(start_and_cancel())
     assert not processes_with(sleep)
     assert not os.listdir(box.home.runs)
+
+
+def test_cancelling_while_it_starts_leaves_nothing(box):
+    sleep = unique_sleep()
+
+    async def cancel_after(turns):
+        job = asyncio.create_task(box.sandbox.run(box.job(sleep)))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        if turns % 2:  # hold the loop until the process has children, as a busy host does
+            eventually(lambda: len(processes_with(sleep)) != 1)
+        job.cancel()
+        assert (await asyncio.wait([job], timeout=20))[0]
+
+    for turns in range(8):
+        asyncio.run(cancel_after(turns))
+        eventually(lambda: not processes_with(sleep), 5)
 
 
 def test_memory_is_limited_for_one_process_and_for_all_together(box):

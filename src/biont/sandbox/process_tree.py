@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,10 +16,7 @@ WATCH_SECONDS = 0.5
 
 
 async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[str, str], cwd: Path) -> Exit:
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
-    )
+    process = await _start(argv, env, cwd)
     assert process.stdin and process.stdout and process.stderr
     process.stdin.write(job.stdin)
     process.stdin.close()
@@ -42,6 +41,23 @@ async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[st
     return Exit(ended.result(), stdout, stderr.decode(errors="replace"), breach)
 
 
+async def _start(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> asyncio.subprocess.Process:
+    """Cancelled here, asyncio would kill the first process alone, and wait for ever for the pipes of the others."""
+    pipe = asyncio.subprocess.PIPE
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
+            *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
+        )
+    )
+    try:
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        process = await starting
+        _kill(process.pid)
+        await process.communicate()
+        raise
+
+
 async def _tail(stream: asyncio.StreamReader, limit: int) -> bytes:
     kept = bytearray()
     while chunk := await stream.read(1 << 16):
@@ -57,6 +73,8 @@ def _kill(pid: int) -> None:
         for process in [*root.children(recursive=True), root]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+    with contextlib.suppress(ProcessLookupError):  # a child that was being born as the list was made
+        os.killpg(pid, signal.SIGKILL)
 
 
 async def _watch_processes(pid: int, limits: Limits) -> str:
