@@ -260,10 +260,12 @@ def test_the_will_page_shows_goals_and_reasons_and_steers_and_schedules(world, v
     world.rest()
     world.tool("set_goal", title="Draw the heron", milestones=["Legs", "Beak"])
     world.tool("update_goal", id=1, milestone="legs")
+    world.tool("update_axiom", text="Look before you draw.")
     world.post("creatures/ada/wake")
     page = visit("c/ada/will")
     expect(page.locator(".record")).to_contain_text("\u2611 Legs")
-    expect(page.get_by_text("Draw the heron (active, priority 3, from owner) is its foremost")).to_be_visible()
+    expect(page.locator(".sheet", has_text="Axioms").locator(".memory")).to_contain_text(["Look before you draw."])
+    expect(page.get_by_text('"Draw the heron" is its only live goal')).to_be_visible()
 
     press(page, "Steer")
     page.get_by_role("dialog").get_by_label("Directive").fill("Mend the nets.")

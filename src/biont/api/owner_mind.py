@@ -51,7 +51,8 @@ def mind_routes(host: Host) -> APIRouter:
         declared, root = await list_tabs(name), services.home.creature(services.creatures.get(name).name)
         if number >= len(declared):
             raise NotFound(f"{name} has no tab {number}.")
-        return await asyncio.to_thread(tabs.page_of, root, declared[number].path, config, declared[number].fields)
+        tab = declared[number]
+        return await asyncio.to_thread(tabs.page_of, root, tab.path, config, tab.fields, tab.section)
 
     @router.patch("/memory", status_code=204)
     async def correct(name: str, asked: Correction) -> None:

@@ -41,7 +41,7 @@ class TabPage(BaseModel):
     problem: str | None = None
 
 
-def page_of(root: Path, path: str, config: Config, fields: Sequence[str] = ()) -> TabPage:
+def page_of(root: Path, path: str, config: Config, fields: Sequence[str] = (), section: str = "") -> TabPage:
     """A folder reads as its files, in the order of their names."""
     page, room = TabPage(), MAX_BYTES
     try:
@@ -50,7 +50,7 @@ def page_of(root: Path, path: str, config: Config, fields: Sequence[str] = ()) -
             room -= len(content)
             text = config.scrub(content.decode("utf-8-sig", errors="replace"))
             text = text.partition("\n")[2] or text if page.cut else text
-            page.blocks[:0] = _records(text, fields) if fields else _blocks(name, text)
+            page.blocks[:0] = _records(text, fields) if fields else _blocks(name, _under(section, text))
             if page.cut:
                 break
     except FileNotFoundError:
@@ -83,6 +83,13 @@ def _files(root: Path, path: str) -> list[str]:
             listed = (entry for entry, _ in zip(entries, range(MAX_FILES), strict=False))
             names = [each.name for each in listed if each.is_file(follow_symlinks=False)]
     return [f"{path}/{name}" for name in sorted(names) if name.isprintable() and not name.startswith(".")]
+
+
+def _under(heading: str, text: str) -> str:
+    if not heading:
+        return text
+    found = re.search(rf"^#+[ \t]*{re.escape(heading)}[ \t\r]*$(.*?)(?=^#|\Z)", text, re.I | re.M | re.S)
+    return found[1] if found else ""
 
 
 def _records(text: str, fields: Sequence[str]) -> list[Block]:

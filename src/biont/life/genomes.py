@@ -47,6 +47,8 @@ class Tab(Part):
     title: str = Field(min_length=1, max_length=40)
     path: str = Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")
     page: Literal["mind", "will"] = "mind"
+    section: str = Field("", max_length=100)
+    """For Markdown: the one heading whose text is shown."""
     fields: list[str] = Field([], max_length=30)
     """For JSON Lines: what is shown of each record, the first as its title."""
 

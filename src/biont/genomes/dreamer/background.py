@@ -87,7 +87,7 @@ def _carry_out(run: Run, name: str) -> str:
     for _ in range(ROUNDS):
         step = talk.step(tools, "light")
         if name == "seed" and (goals := Goals(run).open()):
-            return f"It set a goal: {goals[0].line()}"
+            return f"It set a goal: {goals[0].title}"
         if step.done:
             break
     return step.text

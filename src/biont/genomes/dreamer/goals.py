@@ -23,7 +23,8 @@ class Goal:
     title: str
     state: str = "active"
     by: str = "creature"
-    """Or owner, or outside: its words came from outside text."""
+    borrowed: bool = False
+    """Some of its words first came in outside text, be it only a file's name."""
     priority: int = 3
     description: str = ""
     check: str = ""
@@ -52,7 +53,8 @@ class Goal:
         return datetime.fromisoformat(self.changed or "2000-01-01").replace(tzinfo=UTC)
 
     def line(self) -> str:
-        notes = [self.state, f"priority {self.priority}", f"from {self.by}" * (self.by != "creature")]
+        notes = [self.state, f"priority {self.priority}", "your owner's" * (self.by == "owner")]
+        notes += ["with words from outside text" * self.borrowed]
         notes += [f"part of {self.parent}"] * bool(self.parent)
         return f"{self.id}. {self.title} ({', '.join(filter(None, notes))})"
 

@@ -89,7 +89,8 @@ class Will:
         for goal in sorted(live, key=lambda goal: (goal.priority - rating(goal), goal.by != "owner")):
             gap = self.pause * 2**goal.misses + DAY * max(0, -rating(goal))
             liked = {1: " Its owner finds this work useful.", -1: " Its owner has objected to this work."}
-            reason = f"Goal {goal.line()} is its foremost.{liked.get(max(-1, min(rating(goal), 1)), '')}"
+            rank = "its only live goal" if len(live) == 1 else f"the foremost that is ready of {len(live)} live goals"
+            reason = f'"{goal.title}" is {rank}.{liked.get(max(-1, min(rating(goal), 1)), "")}'
             yield Choice("goal", reason, goal.time.timestamp() + gap if goal.cycles else 0, f"goal {goal.id}")
 
     def _queued(self) -> Iterator[Choice]:
@@ -100,7 +101,7 @@ class Will:
         for goal in self.goals:
             if goal.state == "stalled":
                 wait = self.soul.rhythm("revive_after_hours") * HOUR * (goal.revivals + 1)
-                reason = f"Goal {goal.line()} has rested. This is revival {goal.revivals + 1} of {MAX_REVIVALS}."
+                reason = f'"{goal.title}" has rested. This is revival {goal.revivals + 1} of {MAX_REVIVALS}.'
                 yield Choice("revive", reason, goal.time.timestamp() + wait, f"goal {goal.id}")
 
     def _outward(self) -> Iterator[Choice]:

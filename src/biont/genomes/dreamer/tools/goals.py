@@ -31,8 +31,9 @@ def set_goal(
     if check.strip() and run.cause != "background" and goals.failure_of(check) is None:
         raise ToolError("That check passes already, so it shows nothing. Give one that fails until it is achieved.")
     found = [] if _by_owner(run) else run.origins([(title, None), (description, None)])
-    by = "owner" if _by_owner(run) else "outside" if any(each["origin"] == "outside" for each in found) else "creature"
-    goal = Goal(0, title, "active", by, _checked(priority), description.strip(), check.strip(), parent)
+    goal = Goal(0, title, priority=_checked(priority), description=description.strip(), check=check.strip())
+    goal.by, goal.parent = "owner" if _by_owner(run) else "creature", parent
+    goal.borrowed = any(each["origin"] == "outside" for each in found)
     goal.milestones = dict.fromkeys(filter(None, steps), False)
     goal.check_failed = bool(goal.check) and run.cause != "background"
     return f"Goal {goals.add(goal).id} is set."
