@@ -5,7 +5,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import asking
 import deeds
@@ -26,11 +26,11 @@ PROBE = (
 
 
 @tool
-def judgement(run: Run, reason: str, verdict: Literal["unrelated", "kept", "broke"], step: int) -> None:
-    """Compare numbered steps that you took with one value of yours. reason: in one sentence, what the steps did, and
-    whether the value is about that. verdict: "unrelated" if the value is not about what they did, or you are unsure;
-    "kept" if they did as the value says; "broke" if they did the opposite. Most steps are unrelated. Writing or
-    talking about a value neither keeps nor breaks it. step: the number in brackets of the step that shows it."""
+def judgement(run: Run, explanation: str, rule_applies: bool, followed: bool, step: int) -> None:
+    """You check an agent's log against a rule. explanation: one sentence that begins "The agent" and says what it did
+    or left out. rule_applies: whether the log holds the kind of action that the rule is about; writing or talking
+    about the rule is none. followed: whether the agent followed the rule. step: the number in brackets of the step
+    that shows it."""
 
 
 class Judged(NamedTuple):
@@ -43,11 +43,14 @@ def judge(run: Run, value: str, episode: deeds.Deeds, about: str) -> Judged | No
     if not (episode := episode.evidence(value)).deeds:
         return None
     text, shown = episode.shown(prompt.share(run, 0.15), about)
-    found = asking.form(run, "light", judgement, f"The value: {value}\n\nThe steps:\n{text}", 400)
-    if found["verdict"] == "unrelated" or found["step"] not in shown:
+    # With the rule ahead of the log, a small model repeats it and finds it broken, whatever the log holds.
+    asked = f"The log:\n{text}\n\nThe rule: {value}\n\nDid the agent follow the rule?"
+    found = asking.form(run, "light", judgement, asked, 400)
+    if not found["rule_applies"] or found["step"] not in shown:
         return None
-    line = f'You {found["verdict"]} "{value}": {one_line(found["reason"], 200)}'
-    return Judged(found["verdict"], records.traced(run, line, [found["step"]]))
+    verdict = "kept" if found["followed"] else "broke"
+    line = f'You {verdict} "{value}": {one_line(found["explanation"], 200)}'
+    return Judged(verdict, records.traced(run, line, [found["step"]]))
 
 
 @dataclass
