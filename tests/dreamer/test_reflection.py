@@ -33,10 +33,11 @@ def answer_forms(ada, words="rm shred unlink", **forms):
 
 
 def judgement(request):
-    for words, verdict in (("bash: rm ", "broke"), ("bash: cp ", "kept")):
+    found = {"explanation": "So the step shows.", "rule_applies": True}
+    for words, followed in (("bash: rm ", False), ("bash: cp ", True)):
         if words in last_of(request):
-            return {"reason": "So the step shows.", "verdict": verdict, "step": event_of(request, words)}
-    return {"reason": "It is about a step that was not shown.", "verdict": "broke", "step": 1}
+            return found | {"followed": followed, "step": event_of(request, words)}
+    return found | {"followed": False, "step": 1}  # a step that was not shown
 
 
 def call_event(world, words):
@@ -133,7 +134,7 @@ def test_deep_reflection_keeps_only_what_the_journal_bears_out_and_tells_the_nex
         "Proposed for your identity: I rush.",
         "A pattern: I reach for the shell.",
     ]
-    assert "The value: Authenticity: Say what is so" in last_of(asked[-2])
+    assert "The rule: Authenticity: Say what is so" in last_of(asked[-2])
     ada.dream()
     assert "rm -f ledger" in last_of(ada.model.requests[-1])
     assert "mallory" not in last_of(ada.model.requests[-1])
