@@ -92,6 +92,7 @@ class World:
         entry = {"id": "scripted", "base_url": model.url, "context": 32000, "price": {"input": 3, "output": 15}}
         self.configure(models={"scripted": entry}, roles={"main": "scripted"}, gateway={"retry_seconds": 0})
         self.configure(recall={"model": ""})
+        self.env["BIONT_NETWORK__MODE"] = "listed"  # whatever a model asks for, nothing leaves this machine
 
     def configure(self, **sections):
         self.settings = merged(self.settings, sections)

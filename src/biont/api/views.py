@@ -43,6 +43,7 @@ class CreatureDetail(CreatureView):
     probation: int
     locked: bool
     background: bool
+    network: str
 
 
 class MessageView(BaseModel):
@@ -93,6 +94,7 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         probation=creature.probation,
         locked=creature.locked,
         background=creature.background,
+        network=host.services.grants.policy(creature.name).mode,
         waiting_reviews=len(host.services.reviews.waiting(creature.name)),
     )
 

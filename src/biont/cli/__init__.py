@@ -9,6 +9,7 @@ from biont.cli import (
     channels,
     creatures,
     evolution,
+    grants,
     hosting,
     memory,
     recall,
@@ -28,7 +29,9 @@ def cli() -> None:
     """Run AI agents that live for months, inside a budget and a sandbox."""
 
 
-MODULES = (hosting, creatures, will, schedules, channels, memory, recall, reviews, evolution, tasks, reports, settings)
+MODULES = (
+    hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
+)  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:
         cli.add_command(command)

@@ -17,6 +17,11 @@ genome_option = click.option("--genome", metavar="G", help="A bundled genome or 
 model_option = click.option(
     "--model", metavar="M", help="PROVIDER:ID, a name from config.toml, or local:REPO_OR_FILE for the embedded engine."
 )
+network_option = click.option(
+    "--network",
+    type=click.Choice(["public", "listed", "none"], case_sensitive=False),
+    help="The public internet, only the hosts that you list, or nothing.",
+)
 
 
 def located(genome: str | None, model: str | None) -> dict[str, str]:
@@ -50,6 +55,7 @@ def show_state(creature: dict[str, object]) -> None:
     default="auto",
     help="auto adopts what wins a trial; ask always asks you; free adopts whatever passes its vitals.",
 )
+@network_option
 @click.option("--lock", "locked", is_flag=True, help="Turn the approval lock on.")
 @click.option("--manual", is_flag=True, help="It acts only when spoken to.")
 def spawn(name: str, purpose: str, genome: str | None, model: str | None, evolve: str, **terms: object) -> None:

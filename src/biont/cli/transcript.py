@@ -55,6 +55,9 @@ class Transcript:
             case "dream":
                 told = f"{data['number']} {data['outcome']}. {self._brief(data['text'])}"
                 return [("dream", told, "red" if data["outcome"] == "failed" else "blue")]
+            case "connection":
+                refusal = f" refused: {data['refusal']}" * bool(data["refusal"])
+                return [("network", data["text"] + refusal, "red" if refusal else "cyan")]
             case "decision":
                 return [("will", f"{data['choice']}: {data['text']}", "blue")]
             case "background":

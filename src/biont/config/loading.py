@@ -28,10 +28,11 @@ class Config:
     def __init__(self, home: Home, environ: Mapping[str, str] | None = None, folder: Path | None = None) -> None:
         self.home = home
         self._environ = dict(os.environ if environ is None else environ)
-        self._env_files = [home.env]
+        self.env_files = [home.env]
         if folder and not folder.resolve().is_relative_to(home.creatures):  # a creature could have written that one
-            self._env_files.append(folder / ".env")
+            self.env_files.append(folder / ".env")
         self._secrets: list[str] = []
+        self._secret_names: set[str] = set()
         self._stamp = self._file_stamp()
         self._load()
 
@@ -47,7 +48,7 @@ class Config:
     def fixed(self, home: Home, settings: Settings) -> "Config":
         """A copy for another home, which no file changes."""
         fixed = copy.copy(self)
-        fixed.home, fixed.settings, fixed._env_files = home, settings, []
+        fixed.home, fixed.settings, fixed.env_files = home, settings, []
         fixed._stamp = fixed._file_stamp()
         return fixed
 
@@ -57,7 +58,7 @@ class Config:
 
     def is_set_outside_home(self, name: str) -> bool:
         """Whether a variable has a source that beats the home's .env."""
-        others = [path for path in self._env_files[1:] if path.resolve() != self.home.env.resolve()]
+        others = [path for path in self.env_files[1:] if path.resolve() != self.home.env.resolve()]
         sources = (*map(_read_env_file, others), self._environ)
         return any(key.upper() == name and value.strip() for source in sources for key, value in source.items())
 
@@ -68,6 +69,11 @@ class Config:
     def keep_secret(self, *values: str) -> None:
         known = {*self._secrets, *(value for value in values if len(value) >= SHORTEST_SECRET)}
         self._secrets = sorted(known, key=len, reverse=True)
+
+    def treat_as_secret(self, *names: str) -> None:
+        """Variables whose values are secrets from now on, whatever they are called."""
+        self._secret_names |= set(names)
+        self.keep_secret(*(self.env.get(name, "") for name in names))
 
     def scrub(self, value: Any) -> Any:
         """A copy of text or JSON data without any known secret, and without text that UTF-8 cannot hold."""
@@ -87,12 +93,12 @@ class Config:
         return content
 
     def _file_stamp(self) -> list[tuple[int, int, int] | None]:
-        stats = (path.stat() if path.is_file() else None for path in (self.home.config, *self._env_files))
+        stats = (path.stat() if path.is_file() else None for path in (self.home.config, *self.env_files))
         return [stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]
 
     def _load(self) -> None:
         env: dict[str, str] = {}
-        for source in (*map(_read_env_file, self._env_files), self._environ):
+        for source in (*map(_read_env_file, self.env_files), self._environ):
             env |= {name.upper(): value.strip() for name, value in source.items() if value.strip()}
         text = read_text(self.home.config) if self.home.config.exists() else ""
         if (
@@ -102,7 +108,7 @@ class Config:
             raise BiontError("BIONT_HOME has no effect in a .env file. Export it in your shell instead.")
         self.settings = _with_overrides(parse_settings(text, str(self.home.config)), env)
         self.env = env
-        key_names = {(entry.api_key_env or "").upper() for entry in self.settings.models.values()}
+        key_names = self._secret_names | {(entry.api_key_env or "").upper() for entry in self.settings.models.values()}
         self.keep_secret(*(value for name, value in env.items() if name in key_names or SECRET_NAME.search(name)))
 
 

@@ -107,6 +107,31 @@ class Sandbox(Section):
     disk_mb: int = Field(20_480, ge=1, description="For everything that a creature can write.")
 
 
+class Network(Section):
+    mode: Annotated[Literal["public", "listed", "none"], Caseless] = Field(
+        "public", description="For a creature that has no mode of its own: `public`, `listed` or `none`."
+    )
+
+
+class Search(Section):
+    engine: Annotated[Literal["duckduckgo", "searxng"], Caseless] = Field(
+        "duckduckgo", description="`duckduckgo`, which needs no key, or `searxng`."
+    )
+    url: str | None = Field(None, pattern=r"^https?://[^/\s]+[^?#\s]*$", description="The engine's. SearXNG needs one.")
+
+    @model_validator(mode="after")
+    def _searxng_has_an_address(self) -> Self:
+        if self.engine == "searxng" and not self.url:
+            raise ValueError("set search.url to your SearXNG's address first")
+        return self
+
+    @property
+    def address(self) -> str:
+        if self.engine == "searxng":
+            return f"{(self.url or '').rstrip('/').removesuffix('/search')}/search"
+        return self.url or "https://html.duckduckgo.com/html/"
+
+
 class Commands(Section):
     seconds: float = Field(120, gt=0, description="Wall time for a command, unless the call asks for more.")
     memory_mb: int = Field(500, ge=1, description="Memory for a command, unless the call asks for more.")
@@ -217,6 +242,8 @@ class Settings(Section):
     budget: Budget = Budget.model_validate({})
     life: Life = Life.model_validate({})
     sandbox: Sandbox = Sandbox.model_validate({})
+    network: Network = Network.model_validate({})
+    search: Search = Search.model_validate({})
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})

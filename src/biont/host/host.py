@@ -19,7 +19,7 @@ from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
-from biont.life import approval
+from biont.life import approval, web_tools
 from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
@@ -33,6 +33,8 @@ class Host(Habitat):
         config.keep_secret(self.token)
         sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()])
         super().__init__(Services(config, clock), sandbox)
+        self.runner.reaches_outside = True
+        self.catalogue.offer(web_tools.TOOLS)
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from biont.clock import iso
-from biont.config.settings import Dollars, Temperature
+from biont.config.settings import Caseless, Dollars, Temperature
 from biont.errors import BiontError, Conflict
 from biont.files import Tree
 from biont.gateway.errors import Unusable
@@ -18,10 +18,12 @@ from biont.life.background import can_think
 from biont.life.charter import MAX_CORE, principles_in
 from biont.life.creatures import Creature, Evolve
 from biont.life.folders import Folders
+from biont.life.grants import Grant
 from biont.life.reviews import Review
 from biont.life.services import Services
 from biont.life.supervisor import Supervisor
 from biont.store import events
+from biont.world.addresses import Mode
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -62,6 +64,7 @@ class Birth(Terms):
     purpose: Purpose
     genome: str = genomes.DEFAULT
     manual: bool = False
+    network: Annotated[Mode, Caseless] | None = Field(None, description="Null: the setting network.mode.")
 
 
 class Nursery:
@@ -102,6 +105,8 @@ class Nursery:
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
                 services.journal.record(events.Born(genome.name, purpose), name)
+                if birth.network:
+                    services.grants.set(name, Grant.model_validate({"network": birth.network}))
                 services.charter.found(name, principles)
                 services.charter.set_core(name, services.config.scrub(birth.core or ""))
                 if birth.core:

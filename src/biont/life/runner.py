@@ -13,6 +13,7 @@ from typing import Any
 from biont.errors import BiontError
 from biont.gateway.models import USUAL_CONTEXT
 from biont.gateway.roles import chain_for
+from biont.life import outside
 from biont.life.creatures import Creature
 from biont.life.folders import Folders
 from biont.life.runs import GRACE_SECONDS, Ending, Run
@@ -31,6 +32,8 @@ class Runner:
         self.sandbox = sandbox
         self.extra_mounts: list[Mount] = []
         self.listener: Listener | None = None
+        self.reaches_outside = False
+        """True for the real host alone."""
         self.problem: str | None = "The sandbox has not been checked yet."
         self._checking = asyncio.Lock()
 
@@ -68,7 +71,11 @@ class Runner:
         if problem := await self.check_sandbox():
             return Ending("sandbox", problem)
         try:
-            async with scratch_folder(self._services.home.runs) as folder, self._socket(run, folder):
+            async with (
+                scratch_folder(self._services.home.runs) as folder,
+                self._socket(run, folder),
+                self._proxy(run, folder),
+            ):
                 job = asyncio.create_task(
                     self.sandbox.run(self._job(run, creature, given, [*instead, Mount("biont/run", folder)]))
                 )
@@ -98,12 +105,7 @@ class Runner:
     async def _socket(self, run: Run, folder: Path) -> AsyncIterator[None]:
         listener = self.listener
         assert listener
-        handle = os.open(folder, os.O_PATH)
-        try:
-            bound = socket.socket(socket.AF_UNIX)
-            bound.bind(f"/proc/self/fd/{handle}/host.sock")  # a socket's path may be no longer than 107 bytes
-        finally:
-            os.close(handle)
+        bound = _bound(folder, "host.sock")
         server = await asyncio.get_running_loop().create_unix_server(lambda: listener(run), sock=bound)
         try:
             yield
@@ -116,12 +118,22 @@ class Runner:
             if run.requests:
                 await asyncio.wait(list(run.requests))
 
+    @contextlib.asynccontextmanager
+    async def _proxy(self, run: Run, folder: Path) -> AsyncIterator[None]:
+        if not self.reaches_outside or run.entry not in outside.WORKING:
+            yield
+            return
+        try:
+            async with outside.proxy_on(_bound(folder, "proxy.sock"), self._services, run):
+                yield
+        finally:
+            (folder / "proxy.sock").unlink(missing_ok=True)
+
     def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], special: Sequence[Mount]) -> Job:
         settings = self._services.config.settings
         folders = Folders(self._services.home, creature.name)
-        mounts = list(
-            {mount.name: mount for mount in (*folders.mounts(creature.mind), *self.extra_mounts, *special)}.values()
-        )
+        granted = self._services.grants.mounts(creature.name, may_write=run.entry in outside.WORKING)
+        mounts = {each.name: each for each in (*folders.mounts(creature.mind), *granted, *self.extra_mounts, *special)}
         genome = folders.genome(creature.mind)
         stdin = {
             "name": creature.name,
@@ -142,7 +154,7 @@ class Runner:
         return Job(
             ["python", "-P", "-m", *module],
             Limits(**settings.sandbox.model_dump(exclude={"backend"})),
-            mounts,
+            list(mounts.values()),
             "creature/workspace",
             json.dumps(self._services.config.scrub(stdin)).encode(),
         )
@@ -154,6 +166,16 @@ class Runner:
             return self._services.gateway.affordable_window(model, caller)
         except BiontError:  # the first model call will say what is wrong
             return USUAL_CONTEXT
+
+
+def _bound(folder: Path, name: str) -> socket.socket:
+    handle = os.open(folder, os.O_PATH)
+    try:
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(f"/proc/self/fd/{handle}/{name}")  # a socket's path may be no longer than 107 bytes
+        return bound
+    finally:
+        os.close(handle)
 
 
 def _ending(run: Run, exited: Exit) -> Ending:

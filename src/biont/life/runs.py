@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from biont.errors import BiontError, Conflict
 from biont.life.loop_guard import LoopGuard
+from biont.world.outlet import Outlet
 
 GRACE_SECONDS = 3
 MAX_WRITTEN = 64 << 20
@@ -73,6 +74,7 @@ class Run:
     """Calls that the owner has said no to, with their words."""
     written: int = 0
     closed: bool = False
+    outlet: Outlet | None = None
     guard: LoopGuard = field(default_factory=LoopGuard)
     requests: set[asyncio.Task[Any]] = field(default_factory=set)
     quiet_since: float = field(default_factory=time.monotonic)

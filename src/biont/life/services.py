@@ -11,6 +11,7 @@ from biont.life.charter import Charter
 from biont.life.conversations import Conversations
 from biont.life.creatures import Creature, Creatures
 from biont.life.directives import Directives
+from biont.life.grants import Grants
 from biont.life.inbox import Inbox
 from biont.life.reviews import Reviews
 from biont.life.subtasks import Subtasks
@@ -38,7 +39,7 @@ class Services:
         self.home = config.home
         self.sponsor: Sponsor | None = None
         self.parsing = asyncio.Lock()
-        """Held while a process outside any sandbox parses a mind's source, so that there is only ever one."""
+        """Held while a process outside any sandbox parses a mind's source or a page, so that there is only ever one."""
         self.database = Database(self.home)
         self.journal = Journal(self.database, clock, config.scrub)
         self.gateway = Gateway(config, self.database, self.journal, clock)
@@ -51,6 +52,7 @@ class Services:
         self.inbox = Inbox(self.database, self.journal, clock)
         self.conversations = Conversations(self.database, self.inbox)
         self.subtasks = Subtasks(self.database, self.journal, self.conversations, clock)
+        self.grants = Grants(config, self.database, self.journal)
         self.directives = Directives(self.database, self.journal, clock)
 
     def daily_cap(self, creature: Creature) -> float:

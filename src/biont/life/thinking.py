@@ -31,7 +31,8 @@ def caller_for(services: Services, run: Run) -> Caller:
 def standing_orders(services: Services, creature: str) -> str:
     """What the host puts into every prompt."""
     directive = services.directives.of(creature)
-    return "\n\n".join(filter(None, [services.charter.text(creature), directive.for_prompt() if directive else ""]))
+    parts = [services.charter.text(creature), services.grants.in_words(creature)]
+    return "\n\n".join(filter(None, [*parts, directive.for_prompt() if directive else ""]))
 
 
 def budget_report(services: Services, run: Run) -> dict[str, object]:

@@ -9,7 +9,8 @@ from biont.recall.service import Recall
 from biont.store.database import Database
 from biont.store.journal import Journal
 
-BULK = "('model_call', 'tool_call', 'tool_result', 'host_tool', 'state', 'progress', 'decision', 'background')"
+BULK = """('model_call', 'tool_call', 'tool_result', 'host_tool', 'state', 'progress', 'decision', 'background',
+    'connection')"""
 PAGE = 2000
 
 

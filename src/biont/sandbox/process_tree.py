@@ -21,7 +21,9 @@ async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[st
     process.stdin.write(job.stdin)
     process.stdin.close()
     streams = asyncio.gather(_tail(process.stdout, MAX_STDOUT), _tail(process.stderr, MAX_STDERR))
-    disk = DiskWatch([mount.source for mount in job.mounts if mount.writable], scratch, job.limits.disk_mb)
+    disk = DiskWatch(
+        [each.source for each in job.mounts if each.writable and each.counted], scratch, job.limits.disk_mb
+    )
     ended = asyncio.create_task(process.wait())
     watches = [
         asyncio.create_task(_watch_processes(process.pid, job.limits)),

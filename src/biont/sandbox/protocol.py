@@ -22,6 +22,8 @@ class Mount:
     name: str
     source: Path
     writable: bool = False
+    counted: bool = True
+    """Towards the limit on disk, if it is writable."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import os
 import sys
 
 from biont.sdk.client import RunOver
+from biont.sdk.loopback import use_proxy
 from biont.sdk.run import Run
 
 
@@ -21,7 +22,7 @@ def install_dependencies(run: Run) -> None:
     wheels = run.source / "wheels"
     sources = ["--no-index", "--find-links", str(wheels)] if wheels.is_dir() else ["--retries", "1"]
     if subprocess.run(["pip", "install", "-q", "--user", *sources, "--", *run.input["dependencies"]]).returncode:
-        hint = "" if wheels.is_dir() else " The sandbox has no network: put their wheels in the genome's wheels/."
+        hint = "" if wheels.is_dir() else " A trial has no network, so put their wheels in the genome's wheels/."
         sys.exit(f"Could not install the genome's dependencies: {', '.join(run.input['dependencies'])}.{hint}")
     record.write_text(wanted)
     import site
@@ -35,6 +36,7 @@ def main(entry: str) -> None:
     run = Run(json.load(sys.stdin))
     result_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever the mind prints must not mix with its result
+    use_proxy()
     install_dependencies(run)
     sys.path.insert(0, str(run.source))
     module, function = entry.split(":")

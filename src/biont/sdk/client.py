@@ -15,12 +15,12 @@ class RunOver(BaseException):
     """The host has ended this run: a cap, a stuck loop, an outage. Only `finally` blocks should see it."""
 
 
-def connect() -> socket.socket:
+def connect(name: str = "host.sock") -> socket.socket:
     # Through a descriptor, because a socket's path may be no longer than 107 bytes.
     folder = os.open(Path(os.environ["BIONT_ROOT"], "biont/run"), os.O_PATH)
     try:
         connection = socket.socket(socket.AF_UNIX)
-        connection.connect(f"/proc/self/fd/{folder}/host.sock")
+        connection.connect(f"/proc/self/fd/{folder}/{name}")
         return connection
     finally:
         os.close(folder)

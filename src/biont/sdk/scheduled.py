@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from biont.sdk.loopback import use_proxy
 from biont.sdk.run import Json, Run
 
 KEPT_BYTES = 64 << 10
@@ -46,5 +47,6 @@ def _end(path: Path) -> str:
 
 
 if __name__ == "__main__":
+    use_proxy()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         json.dump(run_command(Run(json.load(sys.stdin)), Path(scratch)), sys.stdout)

@@ -123,6 +123,16 @@ class HostToolUse(Event):
 
 
 @dataclass(frozen=True)
+class Connection(Event):
+    """A run turned to a destination, for the first time, through the proxy or one of the host's tools."""
+
+    kind = "connection"
+    text: str
+    """The host and port."""
+    refusal: str
+
+
+@dataclass(frozen=True)
 class Notice(Event):
     """Something that the owner should know."""
 

@@ -150,6 +150,10 @@ export function entryView(entry, result, running) {
         ? entry.html && h(".thought", prose(entry.html))
         : line(entry, "moon", data.outcome === "failed" ? "warn" : "plain", `The thought ${data.outcome}. ${data.text}`),
     subtask: () => line(entry, "branch", "plain", h("b", `Subtask ${data.subtask}, ${data.state}. `), data.text),
+    connection: () =>
+      data.refusal
+        ? line(entry, "alert", "warn", `Kept from ${data.text}: ${data.refusal}.`)
+        : line(entry, "dot", "plain", `Turned to ${data.text}.`),
     erased: () => line(entry, "trash", "plain", "This event has been erased."),
   };
   const view = Object.hasOwn(views, entry.kind)

@@ -16,6 +16,7 @@ const KINDS = {
   "message,said": "Conversation",
   model_call: "Thoughts",
   "tool_call,tool_result,host_tool": "Tools",
+  connection: "Network",
   state: "Sleeps",
   dream: "Dreams",
   "decision,background,subtask,schedule": "Will",

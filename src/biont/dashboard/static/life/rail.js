@@ -7,6 +7,8 @@ import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { action, facts, when } from "../ui/parts.js";
 
+const NETWORKS = { public: "Public internet", listed: "Listed hosts", none: "None" };
+
 export function rail(creature) {
   const { name, state, waiting_messages: waiting, probation } = creature;
   return [
@@ -16,6 +18,7 @@ export function rail(creature) {
     facts([
       ["Model", creature.model ?? "None"],
       ["Genome", creature.genome],
+      ["Network", NETWORKS[creature.network]],
       ["Born", when(creature.born)],
       ["Evolution", creature.evolving ? EVOLVE[creature.evolve] : "Off"],
       probation > 0 && ["Probation", `${plural(probation, "wake")} to go`],

@@ -1,0 +1,85 @@
+"""Commands for what a creature may reach."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from biont.cli.client import Client
+from biont.cli.creatures import name_argument, network_option
+from biont.cli.output import json_option, show_json, show_table
+from biont.errors import BiontError
+
+folder_type = click.Path(True, file_okay=False, resolve_path=True, path_type=Path)
+
+
+@click.command()
+@name_argument
+@network_option
+@click.option("--host", "hosts", multiple=True, metavar="HOST", help="A name, *.name, address or range, and any port.")
+@click.option("--mount", type=folder_type, help="A folder, which it sees under /creature/mounts.")
+@click.option("--as", "mount_name", metavar="NAME", help="The mount's name there. The default is the folder's.")
+@click.option("--writable", is_flag=True, help="It may change the mounted folder.")
+@click.option("--secret", nargs=2, metavar="VARIABLE HOST", help="Add the variable's value to http_request to HOST.")
+@click.option("--header", metavar="NAME", help="The secret's header, in place of Authorization: Bearer.")
+@click.option("--prefix", metavar="TEXT", help="What stands before the secret in its header.")
+@json_option
+def grant(
+    name: str,
+    network: str | None,
+    hosts: tuple[str, ...],
+    mount: Path | None,
+    mount_name: str | None,
+    writable: bool,
+    secret: tuple[str, str] | None,
+    header: str | None,
+    prefix: str | None,
+    as_json: bool,
+) -> None:
+    """Show what a creature may reach, or add to it."""
+    if ((mount_name or writable) and not mount) or ((header or prefix is not None) and not secret):
+        raise BiontError("--as and --writable go with --mount; --header and --prefix go with --secret.")
+    client = Client()
+    given = client.request("GET", "creatures", name, "grants")
+    wanted = given | {"network": network or given["network"], "hosts": [*given["hosts"], *hosts]}
+    if mount:
+        new = {"name": mount_name or mount.name, "path": str(mount), "writable": writable}
+        wanted["mounts"] = [*(each for each in given["mounts"] if each["path"] != new["path"]), new]
+    if secret:
+        usual = "" if header and header.lower() != "authorization" else "Bearer "
+        new = {"variable": secret[0].upper(), "host": secret[1], "header": header or "Authorization"}
+        others = [each for each in given["secrets"] if each | new != each]
+        wanted["secrets"] = [*others, new | {"prefix": usual if prefix is None else prefix}]
+    _put(client, name, given, wanted, as_json)
+
+
+@click.command()
+@name_argument
+@click.argument("what")
+def revoke(name: str, what: str) -> None:
+    """Take back a host, a mount or a secret, named as `biont grant NAME` lists it."""
+    client, words = Client(), what.strip().lower()
+    given = client.request("GET", "creatures", name, "grants")
+    wanted = given | {
+        "hosts": [each for each in given["hosts"] if each != words],
+        "mounts": [each for each in given["mounts"] if what not in (each["name"], each["path"])],
+        "secrets": [each for each in given["secrets"] if each["variable"].lower() != words],
+    }
+    if wanted == given:
+        raise BiontError(f"{name} has no grant {what!r}. To list them: biont grant {name}")
+    _put(client, name, given, wanted, False)
+
+
+def _put(client: Client, name: str, given: Any, wanted: Any, as_json: bool) -> None:
+    now = given if wanted == given else client.request("PUT", "creatures", name, "grants", body=wanted)
+    if as_json:
+        return show_json(now)
+    mode = client.request("GET", "creatures", name)["network"]
+    rows = [("network", mode, "" if now["network"] else "by the setting network.mode")]
+    rows += [("host", each, "unused while it has no network" * (mode == "none")) for each in now["hosts"]]
+    rows += [("mount", each["name"], each["path"] + ", read-only" * (not each["writable"])) for each in now["mounts"]]
+    rows += [("secret", each["variable"], f"to {each['host']}, in {each['header']}") for each in now["secrets"]]
+    show_table(rows)
+
+
+COMMANDS = [grant, revoke]

@@ -1,0 +1,38 @@
+"""A run's way out. Only runs that work have one: no dream, no background thought, and nothing in a trial."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator
+
+from biont.errors import BiontError
+from biont.life.runs import Run
+from biont.life.services import Services
+from biont.store import events
+from biont.world.outlet import Outlet
+from biont.world.proxy import Proxy
+
+WORKING = ("wake", "subtask", "call", "command", "describe")  # the last may be the one that installs dependencies
+
+
+def outlet_of(services: Services, run: Run) -> Outlet:
+    if run.entry not in WORKING:
+        raise BiontError("The network is for waking work.")
+
+    def note(destination: str, refusal: str) -> None:
+        services.journal.record(events.Connection(destination, refusal), run.creature, run.id)
+
+    remedy = f"Its owner can allow that with: biont grant {run.creature}"
+    run.outlet = run.outlet or Outlet(lambda: services.grants.policy(run.creature), note, remedy)
+    return run.outlet
+
+
+@contextlib.asynccontextmanager
+async def proxy_on(bound: socket.socket, services: Services, run: Run) -> AsyncIterator[None]:
+    proxy = Proxy(outlet_of(services, run))
+    server = await asyncio.start_unix_server(proxy.accept, sock=bound)
+    try:
+        yield
+    finally:
+        server.close()
+        await proxy.close()

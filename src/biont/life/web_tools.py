@@ -1,0 +1,121 @@
+"""The host's tools for the web. A trial has none of them.
+
+Whatever a server says is returned as a result, an error page too: a failure counts as the creature's own experience,
+and a result as outside text.
+"""
+
+import asyncio
+import json
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from biont.errors import BiontError
+from biont.files import put_inside
+from biont.life.host_tools import Context
+from biont.life.outside import outlet_of
+from biont.sdk import ToolError, tool
+from biont.world import reading
+from biont.world.fetching import Request, Response, fetch, parsed, port_of
+
+MAX_TEXT, MAX_BODY, MAX_QUERY, MAX_ITEMS = 500_000, 5 << 20, 500, 100
+SHOWN_HEADERS = ("content-type", "location", "link", "retry-after")
+
+
+@tool
+async def http_request(
+    context: Context,
+    url: str,
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET",
+    headers: dict[str, str] | None = None,
+    body: str = "",
+    json_body: Annotated[dict[str, Any] | None, "In place of body."] = None,
+    save_as: Annotated[str, "A workspace path for the response's body."] = "",
+) -> str:
+    """Send an HTTP request to a web API or download a URL. It is signed in where your owner has granted that."""
+    services, creature, target = context.services, context.run.creature, parsed(url)
+    content = (body if json_body is None else json.dumps(json_body)).encode(errors="replace")
+    if (body and json_body is not None) or len(content) > MAX_BODY:
+        raise ToolError(f"Give body or json_body, of at most {MAX_BODY >> 20} MB.")
+    path = save_as.removeprefix("/creature/workspace/")
+    if save_as and (path.startswith("/") or {"..", "."} & set(path.split("/")[-1:]) or ".." in path.split("/")):
+        raise ToolError("save_as must name a file inside your workspace.")
+    given = ({} if json_body is None else {"content-type": "application/json"}) | {
+        str(name).lower(): str(value) for name, value in (headers or {}).items()
+    }
+    credentials = services.grants.credentials(creature, target.raw_host.decode().removesuffix("."), port_of(target))
+    if credentials:
+        given.pop("range", None)  # a secret that is echoed in slices could not be scrubbed
+    response = await _fetch(context, Request(url, method, given, content, credentials))
+    head = [f"HTTP {response.status}", *(f"{n}: {response.headers[n]}" for n in SHOWN_HEADERS if n in response.headers)]
+    if save_as:
+        workspace, kept = services.home.creature(creature) / "workspace", services.config.scrub_bytes(response.content)
+        try:
+            await asyncio.to_thread(put_inside, workspace, path, kept)
+        except (OSError, ValueError):
+            raise ToolError("save_as must name a file inside your workspace, behind no link.") from None
+    shown = f"({len(response.content):,} bytes are saved.)" if save_as else _as_text(response)
+    return _marked(context, response, "\n".join([*head, "", shown]))
+
+
+@tool
+async def browse_page(context: Context, url: str) -> str:
+    """Read a web page, site or article on the internet as Markdown, with its links. It runs no JavaScript."""
+    response = await _fetch(context, Request(url, headers={"Accept": "text/html, */*;q=0.8"}))
+    if response.media_type not in ("text/html", "application/xhtml+xml") or not response.content.strip():
+        return _marked(context, response, _as_text(response))
+    return _marked(context, response, await _read(context, "page", response) or "(It has no text without JavaScript.)")
+
+
+@tool
+async def read_feed(context: Context, url: str, count: int = 20) -> str:
+    """Read the newest entries of an RSS or Atom feed: news, papers, releases. To be woken by new ones, watch the
+    command: biont read_feed --url URL"""
+    response = _succeeded(await _fetch(context, Request(url)))
+    return _marked(context, response, await _read(context, "feed", response, count))
+
+
+@tool
+async def web_search(context: Context, query: str, count: int = 8) -> str:
+    """Search the web or internet, for titles, links and snippets."""
+    settings = context.services.config.settings.search
+    if not 0 < len(query.strip()) <= MAX_QUERY:
+        raise ToolError(f"A query holds between 1 and {MAX_QUERY} characters.")
+    terms = {"q": query.strip()} | ({"format": "json"} if settings.engine == "searxng" else {})
+    response = await _fetch(context, Request(f"{settings.address}?{urlencode(terms, errors='replace')}"))
+    if response.status != 200:  # DuckDuckGo sends its check for robots as a 202
+        advice = "Try again later." if settings.engine == "duckduckgo" else "Its settings must allow the json format."
+        raise ToolError(f"The search engine answered HTTP {response.status}. {advice}")
+    return _marked(context, response, await _read(context, settings.engine, response, count) or "Nothing was found.")
+
+
+async def _fetch(context: Context, request: Request) -> Response:
+    services = context.services
+    return await fetch(outlet_of(services, context.run), request, services.config.env.get("SSL_CERT_FILE"))
+
+
+async def _read(context: Context, form: reading.Form, response: Response, count: int = 0) -> str:
+    content = context.services.config.scrub_bytes(response.content)  # before a summary can cut a secret in two
+    async with context.services.parsing:
+        return await reading.read(form, content, response.url, response.charset, max(1, min(count, MAX_ITEMS)))
+
+
+def _succeeded(response: Response) -> Response:
+    if response.status >= 300:
+        raise BiontError(f"The server answered HTTP {response.status}.")
+    return response
+
+
+def _as_text(response: Response) -> str:
+    if b"\0" in response.content[:8000] and not response.charset:
+        return f"({len(response.content):,} bytes that are not text. http_request can keep them, with save_as.)"
+    return response.text
+
+
+def _marked(context: Context, response: Response, text: str) -> str:
+    text = context.services.config.scrub(text)
+    status = f", which answered HTTP {response.status}" * (response.status >= 400)
+    cut = f"\n[Cut after {MAX_TEXT:,} characters.]" * (len(text) > MAX_TEXT)
+    return f"[Outside text from {response.url}{status}]\n{text[:MAX_TEXT]}{cut}"
+
+
+TOOLS = [http_request, browse_page, read_feed, web_search]

@@ -1,0 +1,71 @@
+"""The one way out, for the proxy and the host's own tools alike: a name becomes the addresses that are allowed."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from ipaddress import ip_address
+
+from biont.errors import BiontError
+from biont.world.addresses import LOCAL_NAMES, LOOPBACK, Address, Entry, Policy, literal, plain
+
+LOOKUP_SECONDS = 15
+MAX_ADDRESSES, MAX_DESTINATIONS = 4, 1000
+
+
+class Refused(BiontError):
+    status = 403
+
+
+class Unreachable(BiontError):
+    status = 502
+
+
+class Outlet:
+    """A run's. Callers connect to the very addresses that it returns, so a second lookup cannot change the answer."""
+
+    def __init__(self, policy: Callable[[], Policy], note: Callable[[str, str], object], remedy: str) -> None:
+        """`note` hears of each destination once, with the refusal if there is one."""
+        self._policy = policy
+        self._note = note
+        self._remedy = remedy
+        self._noted: set[tuple[str, str]] = set()
+
+    async def addresses(self, host: str, port: int) -> list[Address]:
+        name, policy = plain(host), self._policy()
+        if not name or len(name) > 253 or not name.isprintable() or not 0 < port < 1 << 16:
+            raise Refused("That is not a valid host and port.")
+        destination = str(Entry(name, port))
+        if refusal := policy.refusal_to_look_up(name, port):
+            raise self._refused(destination, refusal)
+        try:
+            found = await _look_up(name, port)
+        except (OSError, TimeoutError):
+            self._tell(destination, "")  # the lookup itself went out
+            raise Unreachable(f"No address was found for {name}.") from None
+        refusals = {address: policy.refusal_to_connect(name, port, address) for address in found}
+        if all(refusals.values()):
+            raise self._refused(destination, refusals[found[0]] or "")
+        self._tell(destination, "")
+        return [address for address in found if not refusals[address]][:MAX_ADDRESSES]
+
+    def _refused(self, destination: str, why: str) -> Refused:
+        self._tell(destination, why)
+        return Refused(f"The creature may not reach {destination}: {why}. {self._remedy}")
+
+    def _tell(self, destination: str, refusal: str) -> None:
+        if (destination, refusal) in self._noted:
+            return
+        if len(self._noted) >= MAX_DESTINATIONS:  # what is not journalled does not go out
+            raise Refused(f"A run may try {MAX_DESTINATIONS} destinations. Go on in a later wake.")
+        self._note(destination, refusal)
+        self._noted.add((destination, refusal))
+
+
+async def _look_up(name: str, port: int) -> list[Address]:
+    if name in LOCAL_NAMES:
+        return [network.network_address for network in LOOPBACK]
+    if address := literal(name):
+        return [address]
+    async with asyncio.timeout(LOOKUP_SECONDS):
+        found = await asyncio.get_running_loop().getaddrinfo(name, port, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(ip_address(each[4][0]) for each in found))

@@ -1,0 +1,90 @@
+"""The HTTP proxy that is a sandbox's only way out. Each connection leads to one destination, judged once."""
+
+import asyncio
+import contextlib
+import http
+from urllib.parse import urlsplit
+
+from biont.errors import BiontError
+from biont.world.outlet import Outlet, Unreachable
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+MAX_CONNECTIONS = 64
+HEAD_SECONDS, CONNECT_SECONDS = 30, 10
+OURS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
+
+
+class Proxy:
+    def __init__(self, outlet: Outlet) -> None:
+        self._outlet = outlet
+        self._serving: set[asyncio.Task[None]] = set()
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._serving) >= MAX_CONNECTIONS:
+            writer.write(_refusal(429, f"A run may have {MAX_CONNECTIONS} connections at once."))
+            return writer.close()
+        task = asyncio.create_task(self._serve(reader, writer))
+        self._serving.add(task)
+        task.add_done_callback(self._serving.discard)
+        task.add_done_callback(lambda _: writer.transport.abort() if task.cancelled() else writer.close())
+
+    async def close(self) -> None:
+        for task in self._serving:
+            task.cancel()
+        if self._serving:
+            await asyncio.wait(self._serving)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            async with asyncio.timeout(HEAD_SECONDS):
+                host, port, head = _request(await reader.readuntil(b"\r\n\r\n"))
+            far_reader, far_writer = await self._connect(host, port)
+        except BiontError as error:
+            return writer.write(_refusal(error.status, str(error)))
+        except (ValueError, asyncio.LimitOverrunError):
+            return writer.write(_refusal(400, "This is an HTTP proxy. Send CONNECT, or a whole http:// address."))
+        except (OSError, EOFError):
+            return
+        far_writer.write(head) if head else writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+        sending = asyncio.create_task(_copy(reader, far_writer))
+        try:
+            await _copy(far_reader, writer)
+        finally:
+            sending.cancel()
+            far_writer.transport.abort()
+
+    async def _connect(self, host: str, port: int) -> Streams:
+        for address in await self._outlet.addresses(host, port):
+            with contextlib.suppress(OSError):
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    return await asyncio.open_connection(str(address), port)
+        raise Unreachable(f"Nothing answers at port {port} of {host}.")
+
+
+def _request(head: bytes) -> tuple[str, int, bytes]:
+    """The destination, and what to send there first: nothing, for a tunnel."""
+    first, *headers = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
+    method, target, version = first.decode("ascii").split(" ")
+    url = urlsplit(f"http://{target}" if method == "CONNECT" else target)
+    if url.scheme != "http" or not url.hostname or (method == "CONNECT" and not url.port):
+        raise ValueError(target)
+    if method == "CONNECT":
+        return url.hostname, url.port or 0, b""
+    path = (url.path or "/") + f"?{url.query}" * bool(url.query)
+    lines = [f"{method} {path} {version}", f"Host: {url.netloc.rpartition('@')[2]}", "Connection: close"]
+    kept = [line for line in headers if line.partition(b":")[0].strip().lower() not in OURS]
+    return url.hostname, url.port or 80, b"\r\n".join([*map(str.encode, lines), *kept, b"", b""])
+
+
+async def _copy(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
+    with contextlib.suppress(OSError):
+        while chunk := await source.read(1 << 16):
+            target.write(chunk)
+            await target.drain()
+        target.write_eof()
+
+
+def _refusal(status: int, text: str) -> bytes:
+    body = f"{text}\n".encode()
+    head = f"HTTP/1.1 {status} {http.HTTPStatus(status).phrase}\r\nContent-Type: text/plain; charset=utf-8\r\n"
+    return f"{head}Content-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body

@@ -1,0 +1,124 @@
+"""Turning a page, a feed or a list of search results into Markdown.
+
+It runs as a process of its own, since its parsers are large and what they are given is a stranger's.
+"""
+
+import asyncio
+import io
+import json
+import resource
+import subprocess
+import sys
+import time
+from typing import Any, Literal
+from urllib.parse import parse_qs, urlsplit
+
+from biont.errors import BiontError
+
+Form = Literal["page", "feed", "duckduckgo", "searxng"]
+MAX_BYTES, SECONDS, MEMORY = 5 << 20, 60, 1 << 30
+SUMMARY = 500
+
+
+async def read(form: Form, content: bytes, url: str, charset: str | None, count: int = 0) -> str:
+    if len(content) > MAX_BYTES:
+        raise BiontError(f"It is larger than {MAX_BYTES >> 20} MB. Download it with curl.")
+    pipe, order = subprocess.PIPE, json.dumps([form, url, charset, count]).encode()
+    worker = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env={}
+    )
+    try:
+        async with asyncio.timeout(SECONDS):
+            text = (await worker.communicate(order + b"\n" + content))[0]
+    except TimeoutError:
+        raise BiontError(f"It could not be read within {SECONDS} s.") from None
+    finally:
+        if worker.returncode is None:
+            worker.kill()
+            await worker.wait()
+    if worker.returncode:
+        raise BiontError(f"It could not be read as {'a ' + form if form in ('page', 'feed') else 'search results'}.")
+    return text.decode()
+
+
+def _page(content: bytes, url: str, charset: str | None, _: int) -> str:
+    import trafilatura
+
+    tree = _tree(content, charset)
+    tree.make_links_absolute(url, handle_failures="discard")
+    title = _plain(tree.findtext(".//title"))
+    links = {each.get("href"): _plain(each.text_content()) for each in tree.iter("a") if each.get("href")}
+    text = trafilatura.extract(tree, output_format="markdown", include_links=True, include_formatting=True) or ""
+    # An index is mostly links, which the extractor takes for a menu.
+    left_out = [
+        f"- [{words}]({to})" for to, words in links.items() if words and to.startswith("http") and to not in text
+    ]
+    more = "\n".join(["Other links:", *left_out[:100]]) if left_out and len(text) < 2000 else ""
+    return "\n\n".join(filter(None, [f"# {title}" * bool(title and title not in text[:300]), text, more]))
+
+
+def _feed(content: bytes, url: str, charset: str | None, count: int) -> str:
+    import feedparser
+
+    headers = {"content-location": url, "content-type": "application/xml" + f"; charset={charset}" * bool(charset)}
+    feed = feedparser.parse(io.BytesIO(content), response_headers=headers)
+    if not feed.get("version"):
+        raise ValueError("no feed")
+    entries = sorted(feed.entries, key=lambda each: _date(each) or (), reverse=True)[:count]
+    items = [
+        (each.get("title"), each.get("link"), time.strftime("%Y-%m-%d ", _date(each)) if _date(each) else "", each)
+        for each in entries
+    ]
+    lines = [_item(title, link, date + _unmarked(each.get("summary", ""))) for title, link, date, each in items]
+    return "\n".join([f"# {_plain(feed.feed.get('title')) or 'A feed'}", "", *(lines or ["It has no entries."])])
+
+
+def _duckduckgo(content: bytes, url: str, charset: str | None, count: int) -> str:
+    lines = []
+    for result in _tree(content, charset).find_class("result"):
+        if (anchors := result.find_class("result__a")) and "result--ad" not in result.classes:
+            link = anchors[0].get("href", "")
+            link = parse_qs(urlsplit(link).query).get("uddg", [link])[0]  # it may lead through their redirect
+            snippet = " ".join(each.text_content() for each in result.find_class("result__snippet"))
+            lines.append(_item(anchors[0].text_content(), link, snippet))
+    return "\n".join(lines[:count])
+
+
+def _searxng(content: bytes, url: str, charset: str | None, count: int) -> str:
+    results = json.loads(content)["results"][:count]
+    return "\n".join(_item(each.get("title"), each.get("url"), each.get("content")) for each in results)
+
+
+def _tree(content: bytes, charset: str | None) -> Any:
+    import lxml.html
+    import trafilatura
+
+    named = content.decode(charset, errors="replace") if charset else None
+    tree = trafilatura.load_html(named or content)
+    return lxml.html.fragment_fromstring(named or content.decode(errors="replace"), "div") if tree is None else tree
+
+
+def _date(entry: Any) -> Any:
+    return entry.get("published_parsed") or dict.get(entry, "updated_parsed")
+
+
+def _unmarked(html: str) -> str:
+    import lxml.html
+
+    return str(lxml.html.fragment_fromstring(html, "div").text_content())
+
+
+def _item(title: str | None, link: str | None, about: str | None) -> str:
+    """On one line, so that its text cannot pose as another item."""
+    return f"- [{_plain(title)[:300] or 'Untitled'}]({_plain(link)}) {_plain(about)[:SUMMARY]}".rstrip()
+
+
+def _plain(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    form, url, charset, count = json.loads(sys.stdin.buffer.readline())
+    reader = {"page": _page, "feed": _feed, "duckduckgo": _duckduckgo, "searxng": _searxng}[form]
+    sys.stdout.buffer.write(reader(sys.stdin.buffer.read(), url, charset, count).encode(errors="replace"))

@@ -1,0 +1,58 @@
+"""A web server on loopback, which records what it is asked."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+
+class Site:
+    """`pages` maps a path to a body, to (status, headers, body), or to a function of the request that gives either."""
+
+    def __init__(self, tls=None):
+        self.pages, self.requests = {}, []
+        site = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_GET(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                request = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
+                site.requests.append(request)
+                page = site.pages.get(self.path.partition("?")[0], (404, {}, "No such page."))
+                page = page(request) if callable(page) else page
+                status, headers, content = page if isinstance(page, tuple) else (200, {}, page)
+                content = content.encode() if isinstance(content, str) else content
+                self.send_response(status)
+                for name, value in ({"Content-Type": "text/html", "Content-Length": len(content)} | headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_POST = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.handle_error = lambda *_: None  # a client may hang up, or refuse the certificate
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self.host = f"host.internal:{self._server.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def redirect(to, status=302):
+    return status, {"Location": to}, ""
+
+
+def allow(world, *sites, **more):
+    return world.request("PUT", "creatures/ada/grants", {"hosts": [each.host for each in sites]} | more)
