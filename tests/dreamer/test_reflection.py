@@ -23,8 +23,11 @@ def answer_forms(ada, words="rm shred unlink", **forms):
     def turn(request):
         if request.get("tools"):
             return finish()(request) if is_dream(request) else "Done."
+        form = request.get("response_format")
+        if form and form["json_schema"]["name"] == "occasion":
+            return json.dumps({"action": "act", "happened": "bash: uptime" not in last_of(request)})
         asked.append(request)
-        if form := request.get("response_format"):
+        if form:
             return json.dumps(forms[form["json_schema"]["name"]](request))
         return words(request) if callable(words) else words
 
@@ -33,11 +36,11 @@ def answer_forms(ada, words="rm shred unlink", **forms):
 
 
 def judgement(request):
-    found = {"explanation": "So the step shows.", "rule_applies": True}
-    for words, followed in (("bash: rm ", False), ("bash: cp ", True)):
+    found = {"explanation": "So the step shows."}
+    for words, followed in (("bash: rm ", "no"), ("bash: cp ", "yes")):
         if words in last_of(request):
             return found | {"followed": followed, "step": event_of(request, words)}
-    return found | {"followed": False, "step": 1}  # a step that was not shown
+    return found | {"followed": "no", "step": 1}  # a step that was not shown
 
 
 def call_event(world, words):
@@ -60,6 +63,7 @@ def test_an_axiom_loses_strength_by_deeds_alone_once_for_each_episode_and_falls(
 
     ada.tell("Tidy up.", bash("rm -f a.txt"), bash("rm -f b.txt"))
     ada.tell("Look.", bash("ls"))
+    ada.tell("How long?", bash("uptime"), bash("rm -f z.txt"))  # the model finds that the axiom does not bear on this
     assert f"events: {call_event(world, 'b.txt')})" in world.tool("weigh_axioms")["text"]
     assert f"[strength 3 of 10, 2026-12-25] {AXIOM}" in ada.read("soul.md")
     world.restart()

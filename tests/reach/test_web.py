@@ -162,6 +162,9 @@ def test_a_search_goes_to_the_keyless_engine_or_to_searxng(world, site):
     found = world.tool("web_search", query="rail & coot")["text"]
     assert found.splitlines()[1:] == ["- [Water rail](https://example.org/r) A shy bird."]
     assert site.requests[-1].path == "/html/?q=rail+%26+coot"
+    world.cli("revoke", "ada", "web")
+    assert "web_search" not in world.bash("biont help; biont browse_page --url x").partition("has no tool")[0]
+    world.cli("grant", "ada", "--tools", "WEB")
     site.pages["/html/"] = (202, {}, "Are you a robot?")
     assert "Try again later" in world.tool("web_search", query="rail")["text"]
     world.configure(search={"engine": "SearXNG", "url": f"{site.url}/"})

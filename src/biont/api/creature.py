@@ -130,8 +130,8 @@ def _routes(habitat: Habitat) -> FastAPI:
         )
 
     @app.get("/v1/tools")
-    async def tools() -> list[Json]:
-        return habitat.catalogue.host_tools()
+    async def tools(request: Request) -> list[Json]:
+        return habitat.catalogue.host_tools(run_of(request).creature)
 
     @app.post("/v1/tools/{name}")
     async def use(name: str, request: Request) -> Json:

@@ -17,6 +17,12 @@ folder_type = click.Path(True, file_okay=False, resolve_path=True, path_type=Pat
 @name_argument
 @network_option
 @click.option("--host", "hosts", multiple=True, metavar="HOST", help="A name, *.name, address or range, and any port.")
+@click.option(
+    "--tools",
+    multiple=True,
+    type=click.Choice(["web", "browser", "services", "coder"], False),
+    help="A group of tools.",
+)
 @click.option("--mount", type=folder_type, help="A folder, which it sees under /creature/mounts.")
 @click.option("--as", "mount_name", metavar="NAME", help="The mount's name there. The default is the folder's.")
 @click.option("--writable", is_flag=True, help="It may change the mounted folder.")
@@ -28,6 +34,7 @@ def grant(
     name: str,
     network: str | None,
     hosts: tuple[str, ...],
+    tools: tuple[str, ...],
     mount: Path | None,
     mount_name: str | None,
     writable: bool,
@@ -42,6 +49,7 @@ def grant(
     client = Client()
     given = client.request("GET", "creatures", name, "grants")
     wanted = given | {"network": network or given["network"], "hosts": [*given["hosts"], *hosts]}
+    wanted["tools"] = list(dict.fromkeys([*given["tools"], *tools]))
     if mount:
         new = {"name": mount_name or mount.name, "path": str(mount), "writable": writable}
         wanted["mounts"] = [*(each for each in given["mounts"] if each["path"] != new["path"]), new]
@@ -57,11 +65,12 @@ def grant(
 @name_argument
 @click.argument("what")
 def revoke(name: str, what: str) -> None:
-    """Take back a host, a mount or a secret, named as `biont grant NAME` lists it."""
+    """Take back a host, a group of tools, a mount or a secret, named as `biont grant NAME` lists it."""
     client, words = Client(), what.strip().lower()
     given = client.request("GET", "creatures", name, "grants")
     wanted = given | {
         "hosts": [each for each in given["hosts"] if each != words],
+        "tools": [each for each in given["tools"] if each != words],
         "mounts": [each for each in given["mounts"] if what not in (each["name"], each["path"])],
         "secrets": [each for each in given["secrets"] if each["variable"].lower() != words],
     }
@@ -77,6 +86,7 @@ def _put(client: Client, name: str, given: Any, wanted: Any, as_json: bool) -> N
     mode = client.request("GET", "creatures", name)["network"]
     rows = [("network", mode, "" if now["network"] else "by the setting network.mode")]
     rows += [("host", each, "unused while it has no network" * (mode == "none")) for each in now["hosts"]]
+    rows += [("tools", each, "") for each in now["tools"]]
     rows += [("mount", each["name"], each["path"] + ", read-only" * (not each["writable"])) for each in now["mounts"]]
     rows += [("secret", each["variable"], f"to {each['host']}, in {each['header']}") for each in now["secrets"]]
     show_table(rows)

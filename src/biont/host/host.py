@@ -19,10 +19,11 @@ from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
-from biont.life import approval, web_tools
+from biont.life import approval
 from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
+from biont.reach import web
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -34,7 +35,7 @@ class Host(Habitat):
         sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()])
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
-        self.catalogue.offer(web_tools.TOOLS)
+        self.catalogue.offer_group("web", web.TOOLS)
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from biont.errors import BiontError, Conflict, NotFound
 from biont.gateway.wire import Json, ToolFunction
 from biont.life.folders import Folders
+from biont.life.grants import ToolGroup
 from biont.life.host_tools import Context
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run
@@ -38,23 +39,36 @@ class Catalogue:
         self._runner = runner
         self._supervisor = supervisor
         self._host_tools = {tool.name: tool for tool in tools}
+        self._granted: list[Callable[[str], Iterable[Tool]]] = []
         self._described: dict[str, tuple[str, list[Json]]] = {}
 
     def offer(self, tools: Iterable[Tool]) -> None:
         self._host_tools |= {tool.name: tool for tool in tools}
 
-    def host_tools(self) -> list[Json]:
-        return [tool.describe() | {"source": "host"} for tool in self._host_tools.values()]
+    def offer_some(self, tools_of: Callable[[str], Iterable[Tool]]) -> None:
+        """Tools that differ from creature to creature. It is asked at every wake and call, so it must be quick."""
+        self._granted.append(tools_of)
+
+    def offer_group(self, group: ToolGroup, tools: Sequence[Tool]) -> None:
+        self.offer_some(lambda creature: tools if group in self._services.grants.of(creature).tools else ())
+
+    def host_tools(self, creature: str | None = None) -> list[Json]:
+        return [tool.describe() | {"source": "host"} for tool in self._offered(creature).values()]
+
+    def _offered(self, creature: str | None) -> dict[str, Tool]:
+        granted = [tool for tools_of in self._granted for tool in tools_of(creature)] if creature else []
+        return self._host_tools | {tool.name: tool for tool in granted if tool.name not in self._host_tools}
 
     async def tools(self, name: str) -> list[Json]:
         own = await self._mind_tools(name)
-        taken = {tool["name"] for tool in own}
-        return [*own, *(tool for tool in self.host_tools() if tool["name"] not in taken)]
+        taken, name = {tool["name"] for tool in own}, self._services.creatures.get(name).name
+        return [*own, *(tool for tool in self.host_tools(name) if tool["name"] not in taken)]
 
     async def use_host_tool(self, run: Run, name: str, arguments: Json) -> str:
-        if name not in self._host_tools:
-            raise NotFound(f"The host has no tool {name[:80]!r}. It has: {', '.join(self._host_tools)}.")
-        tool = self._host_tools[name]
+        offered = self._offered(run.creature)
+        if name not in offered:
+            raise NotFound(f"The host has no tool {name[:80]!r}. It has: {', '.join(offered)}.")
+        tool = offered[name]
         try:
             if run.cause == "schedule" and run.entry != "wake":
                 _require_no_model(name)
@@ -93,10 +107,11 @@ class Catalogue:
 
     async def vet_for_schedule(self, name: str, tool: str, arguments: Json) -> bool:
         """Refuse a call that could never be made on a schedule. Returns whether the tool is the host's."""
+        offered = self._offered(self._services.creatures.get(name).name)
         try:
             own = {each["name"]: each["parameters"].get("required") for each in await self._mind_tools(name)}
         except Conflict:
-            if tool not in self._host_tools:
+            if tool not in offered:
                 raise
             own = {}  # the host's tools work for a broken mind too
         if tool in own:
@@ -104,11 +119,11 @@ class Catalogue:
                 if needed not in arguments:
                     raise BiontError(f"{tool} needs the argument {needed[:80]}.")
             return False
-        if tool not in self._host_tools:
-            raise NotFound(f"{name} has no tool {tool[:80]!r}. It has: {', '.join([*own, *self._host_tools])}.")
+        if tool not in offered:
+            raise NotFound(f"{name} has no tool {tool[:80]!r}. It has: {', '.join([*own, *offered])}.")
         _require_no_model(tool)
         try:
-            self._host_tools[tool].checked(arguments)
+            offered[tool].checked(arguments)
         except ToolError as error:
             raise BiontError(str(error)) from None
         return True

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
@@ -17,6 +17,7 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 from biont.world.addresses import HOST_ALIAS, Entry, Mode, Policy, literal
 
+ToolGroup = Literal["web", "browser", "services", "coder"]
 MAX_HOSTS, MAX_OTHERS = 200, 20
 MACHINERY = ("/proc", "/sys", "/dev", "/run")
 PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc")
@@ -56,6 +57,7 @@ class Grant(Part):
     hosts: list[HostEntry] = Field(
         [], max_length=MAX_HOSTS, description="All that `listed` allows; under `public`, the private addresses too."
     )
+    tools: list[ToolGroup] = Field(["web", "browser", "services"], max_length=MAX_OTHERS)
     mounts: list[Folder] = Field([], max_length=MAX_OTHERS)
     secrets: list[Secret] = Field([], max_length=MAX_OTHERS)
 

@@ -1,4 +1,4 @@
-"""The host's tools for the web. A trial has none of them.
+"""The host's tools for the web.
 
 Whatever a server says is returned as a result, an error page too: a failure counts as the creature's own experience,
 and a result as outside text.
