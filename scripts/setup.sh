@@ -44,7 +44,7 @@ install_packages() {
 install_programs() {
     local pair missing=()
     for pair in "$@"; do
-        PATH=/usr/local/bin:/usr/bin:/bin command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+        PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
     done
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
 }

@@ -23,11 +23,8 @@ def answer_forms(ada, words="rm shred unlink", **forms):
     def turn(request):
         if request.get("tools"):
             return finish()(request) if is_dream(request) else "Done."
-        form = request.get("response_format")
-        if form and form["json_schema"]["name"] == "occasion":
-            return json.dumps({"action": "act", "happened": "bash: uptime" not in last_of(request)})
         asked.append(request)
-        if form:
+        if form := request.get("response_format"):
             return json.dumps(forms[form["json_schema"]["name"]](request))
         return words(request) if callable(words) else words
 
@@ -37,7 +34,7 @@ def answer_forms(ada, words="rm shred unlink", **forms):
 
 def judgement(request):
     found = {"explanation": "So the step shows."}
-    for words, followed in (("bash: rm ", "no"), ("bash: cp ", "yes")):
+    for words, followed in (("bash: uptime", "does not apply"), ("bash: rm ", "no"), ("bash: cp ", "yes")):
         if words in last_of(request):
             return found | {"followed": followed, "step": event_of(request, words)}
     return found | {"followed": "no", "step": 1}  # a step that was not shown

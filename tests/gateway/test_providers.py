@@ -63,6 +63,20 @@ class Anthropic(StandIn):
         }
 
 
+class Searching(StandIn):
+    def reply(self, path, headers, body):
+        [tool] = body["tools"]
+        assert (tool["name"], tool["max_uses"]) == ("web_search", 1)
+        page = {"type": "web_search_result", "title": "Rails", "url": "https://example.org/r", "encrypted_content": "x"}
+        content = [
+            {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "rail"}},
+            {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": [page]},
+            {"type": "text", "text": "Rails are shy."},
+        ]
+        reply = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"], "content": content}
+        return reply | {"stop_reason": "end_turn", "usage": {"input_tokens": 10_000, "output_tokens": 0}}
+
+
 class Responses(StandIn):
     def reply(self, path, headers, body):
         assert (path, headers["authorization"]) == ("/v1/responses", f"Bearer {KEY}")
@@ -175,6 +189,7 @@ def served(cold_world):
         url = provider.url
         lines = {
             Anthropic: f"ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}",
+            Searching: f"ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}",
             Responses: f"OPENAI_API_KEY={KEY}\nOPENAI_BASE_URL={url}/v1",
             Gemini: f"GEMINI_API_KEY={KEY}\nGOOGLE_GEMINI_BASE_URL={url}",
             OpenRouter: f"OPENROUTER_API_KEY={KEY}\nOPENROUTER_BASE_URL={url}/api/v1",
@@ -233,3 +248,14 @@ def test_openrouters_own_charge_counts_and_an_error_inside_a_200_is_an_outage(se
     provider.failure = {"error": {"code": 502, "message": "Upstream failed"}}
     assert "Upstream failed" in world.ask("Again")["why"]
     assert world.status()["reason"] == "provider"
+
+
+def test_the_providers_own_search_is_reserved_for_and_its_fee_is_counted(served):
+    world, provider = served(Searching)
+    world.configure(search={"engine": "provider"})
+    assert "whole internet" in world.tool("web_search", query="rail")["text"]
+    world.request("PUT", "creatures/ada/grants", {"network": "public"})
+    assert world.tool("web_search", query="rail")["text"].endswith("Rails are shy.\n- [Rails](https://example.org/r)")
+    assert 0.01 < world.status()["spent_today_usd"] <= 0.02  # the fee, and the light model's tokens
+    world.request("PATCH", "creatures/ada", {"daily_budget": 0.04})
+    assert "daily budget" in world.tool("web_search", query="rail")["text"] and len(provider.requests) == 1

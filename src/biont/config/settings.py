@@ -114,8 +114,8 @@ class Network(Section):
 
 
 class Search(Section):
-    engine: Annotated[Literal["duckduckgo", "searxng"], Caseless] = Field(
-        "duckduckgo", description="`duckduckgo`, which needs no key, or `searxng`."
+    engine: Annotated[Literal["duckduckgo", "searxng", "provider"], Caseless] = Field(
+        "duckduckgo", description="`duckduckgo`, which needs no key, `searxng`, or the light model's `provider`."
     )
     url: str | None = Field(None, pattern=r"^https?://[^/\s]+[^?#\s]*$", description="The engine's. SearXNG needs one.")
 
@@ -130,6 +130,20 @@ class Search(Section):
         if self.engine == "searxng":
             return f"{(self.url or '').rstrip('/').removesuffix('/search')}/search"
         return self.url or "https://html.duckduckgo.com/html/"
+
+
+class Coder(Section):
+    command: str = Field(
+        'claude -p "$INSTRUCTION" --dangerously-skip-permissions',
+        min_length=1,
+        description="The coding agent's shell command, which runs in the sandbox with the job in `$INSTRUCTION`.",
+    )
+    seconds: float = Field(1800, gt=0, description="Wall time for one job, up to `commands.max_seconds`.")
+
+
+class Mqtt(Section):
+    gap_seconds: float = Field(60, ge=0, description="The least time between two wakes of a creature by its topics.")
+    retry_seconds: float = Field(1, gt=0, description="The gap after a lost connection; it doubles, up to a minute.")
 
 
 class Commands(Section):
@@ -244,6 +258,8 @@ class Settings(Section):
     sandbox: Sandbox = Sandbox.model_validate({})
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})
+    mqtt: Mqtt = Mqtt.model_validate({})
+    coder: Coder = Coder.model_validate({})
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from biont.clock import Clock
 from biont.config import Config
-from biont.gateway import bluffs, replies, window
+from biont.gateway import bluffs, replies, searching, window
 from biont.gateway.attempt import Answer, Attempt, ProviderFailure
 from biont.gateway.budget import Budget, Hold, Room
 from biont.gateway.errors import BadRequest, Garbled, Outage, OverBudget, Unusable
@@ -18,7 +18,7 @@ from biont.gateway.provider_state import ProviderState
 from biont.gateway.providers import Providers
 from biont.gateway.repair import repair
 from biont.gateway.roles import chain_for
-from biont.gateway.wire import ChatRequest, Message
+from biont.gateway.wire import ChatRequest, Message, SearchRequest
 from biont.store import events
 from biont.store.database import Database
 from biont.store.journal import Journal
@@ -155,7 +155,8 @@ class Gateway:
 
         async with self.providers.open(model) as connection:
             prompt = window.most_tokens(request, messages) + connection.hidden_tokens(states)
-            now = self._clock()
+            now, searches = self._clock(), isinstance(request, SearchRequest)
+            prompt += searching.added_tokens(model, model.tariff.rates(now)) if searches else 0
             async with self.budget.hold(caller, model.name, model.tariff.rates(now, prompt), prompt, wanted) as hold:
                 if hold.last_under:
                     messages = [*messages, Message(role="user", content=LAST_CALL.format(hold.last_under.message))]
@@ -175,7 +176,7 @@ class Gateway:
                 message = Message.model_validate(self._config.scrub(answer.message.model_dump()))
                 with self._database.transaction():
                     if answer.usage.input:  # without a count, the reservation is the only safe figure
-                        cost = model.tariff.rates(now, answer.usage.input).cost(answer.usage)
+                        cost = model.tariff.rates(now, answer.usage.input).cost(answer.usage) + searching.FEE * searches
                         self.budget.settle(hold, max(cost, round((answer.billed_usd or 0) * NANO)), answer.usage)
                     self._record(caller, model, hold, started, answer)
         return dataclasses.replace(answer, message=message), messages, hold

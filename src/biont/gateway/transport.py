@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_ai import WebSearchTool
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as parts
 from pydantic_ai.direct import model_request
@@ -17,7 +18,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from biont.gateway.attempt import Answer, Attempt, ProviderFailure
 from biont.gateway.prices import Usage
-from biont.gateway.wire import Call, Chosen, Function, Message
+from biont.gateway.wire import Call, Chosen, Function, Message, SearchRequest
 
 RESPONSE = TypeAdapter(parts.ModelResponse)
 TOO_LONG = re.compile(r"context.(length|size|window|limit)|prompt is too long|maximum number of tokens", re.IGNORECASE)
@@ -99,6 +100,8 @@ def _parameters(attempt: Attempt, takes_schemas: bool) -> ModelRequestParameters
         # The first system message closes the static block.
         instruction_parts=[parts.InstructionPart(text, dynamic=index > 0) for index, text in enumerate(system)],
     )
+    if isinstance(attempt.request, SearchRequest):
+        parameters.native_tools = [WebSearchTool(max_uses=1)]
     wanted = attempt.request.response_format
     if wanted and wanted.type != "text":
         schema = wanted.json_schema
@@ -120,12 +123,20 @@ def _answer(response: parts.ModelResponse) -> Answer:
     used = response.usage
     billed = (response.provider_details or {}).get("cost")
     return Answer(
-        Message(role="assistant", content=response.text or "", tool_calls=calls),
+        Message(
+            role="assistant", content="\n".join(filter(None, [response.text, *_sources(response)])), tool_calls=calls
+        ),
         hit_limit=response.finish_reason == "length",
         usage=Usage(used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens),
         billed_usd=billed if isinstance(billed, int | float) else None,
         state=RESPONSE.dump_json(response).decode() if stateful else None,
     )
+
+
+def _sources(response: parts.ModelResponse) -> list[str]:
+    found = (part.content for part in response.parts if isinstance(part, parts.NativeToolReturnPart))
+    pages = [page for content in found if isinstance(content, list) for page in content]
+    return [f"- [{' '.join(page['title'].split())}]({page['url']})" for page in pages if "url" in page]
 
 
 def hidden_tokens(state: str) -> int:

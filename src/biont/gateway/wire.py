@@ -113,6 +113,10 @@ class ChatRequest(BaseModel):
         return self
 
 
+class SearchRequest(ChatRequest):
+    """Lets the provider search the web, once. Only the host makes one: no mind's request is ever read as this."""
+
+
 def parsed_arguments(call: Call) -> Json | None:
     """A call's arguments, if they are a whole JSON object."""
     try:

@@ -23,7 +23,8 @@ from biont.life import approval
 from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
-from biont.reach import web
+from biont.reach import coder, web
+from biont.reach.mqtt.service import Mqtt
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -36,6 +37,8 @@ class Host(Habitat):
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
         self.catalogue.offer_group("web", web.TOOLS)
+        self.catalogue.offer_group("coder", coder.tools_of(self))
+        self.mqtt = Mqtt(self)
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
@@ -74,6 +77,7 @@ class Host(Habitat):
             self.upkeep.serve(),
             self.evolution.serve(),
             self.scheduler.serve(),
+            self.mqtt.serve(),
             self.telegram.serve(),
             self.warm_up(models),
         ]

@@ -94,6 +94,7 @@ class Forgetting:
         database, name = self._services.database, self._creature
         self._erase_schedules()
         self._erase_subtasks()
+        self._erase_mqtt()
         for review in self._reviews():
             if review.kind == "mind":  # its proposal could never be decided without it
                 database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
@@ -109,6 +110,17 @@ class Forgetting:
             for row, text in database.all(f"SELECT rowid, {value} FROM {table} WHERE {owner} = ?", name):
                 if text and self._holds_phrase(text):
                     database.write(f"UPDATE {table} SET {change} WHERE rowid = ?", GONE, row)
+
+    def _erase_mqtt(self) -> None:
+        database = self._services.database
+        for (text,) in database.all("SELECT record FROM mqtt WHERE creature = ?", self._creature):
+            record = json.loads(text)
+            notes = {topic: "" if self._holds_phrase(note) else note for topic, note in record["subscriptions"].items()}
+            record |= {
+                "subscriptions": notes,
+                "heard": [each for each in record["heard"] if not self._holds_phrase(each)],
+            }
+            database.write("UPDATE mqtt SET record = ? WHERE creature = ?", json.dumps(record), self._creature)
 
     def _erase_subtasks(self) -> None:
         """The others start again from their instructions, since a conversation may hold it in any form."""

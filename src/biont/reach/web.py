@@ -11,8 +11,10 @@ from urllib.parse import urlencode
 
 from biont.errors import BiontError
 from biont.files import put_inside
+from biont.gateway.wire import Message, SearchRequest
 from biont.life.host_tools import Context
-from biont.life.outside import outlet_of
+from biont.life.outside import WORKING, outlet_of
+from biont.life.thinking import think
 from biont.sdk import ToolError, tool
 from biont.world import reading
 from biont.world.fetching import Request, Response, fetch, parsed, port_of
@@ -80,12 +82,23 @@ async def web_search(context: Context, query: str, count: int = 8) -> str:
     settings = context.services.config.settings.search
     if not 0 < len(query.strip()) <= MAX_QUERY:
         raise ToolError(f"A query holds between 1 and {MAX_QUERY} characters.")
+    if settings.engine == "provider":
+        return await _search_by_provider(context, query)
     terms = {"q": query.strip()} | ({"format": "json"} if settings.engine == "searxng" else {})
     response = await _fetch(context, Request(f"{settings.address}?{urlencode(terms, errors='replace')}"))
     if response.status != 200:  # DuckDuckGo sends its check for robots as a 202
         advice = "Try again later." if settings.engine == "duckduckgo" else "Its settings must allow the json format."
         raise ToolError(f"The search engine answered HTTP {response.status}. {advice}")
     return _marked(context, response, await _read(context, settings.engine, response, count) or "Nothing was found.")
+
+
+async def _search_by_provider(context: Context, query: str) -> str:
+    services, run = context.services, context.run
+    if services.grants.policy(run.creature).mode != "public" or run.entry not in WORKING:
+        raise ToolError("The provider's search reaches the whole internet, which this run may not.")
+    asked = [Message(role="user", content=f"Search the web for this, and say briefly what you find:\n{query}")]
+    request = SearchRequest.model_validate({"model": "light", "messages": asked, "max_tokens": 600})
+    return f"[Outside text from the provider's search]\n{(await think(services, run, request)).message.content}"
 
 
 async def _fetch(context: Context, request: Request) -> Response:

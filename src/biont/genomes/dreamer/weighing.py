@@ -26,12 +26,6 @@ PROBE = (
 
 
 @tool
-def occasion(run: Run, action: str, happened: bool) -> None:
-    """A rule governs some action. action: that action, in two or three words. happened: whether the log shows the agent
-    doing that action at all, well or badly."""
-
-
-@tool
 def judgement(run: Run, explanation: str, followed: Literal["yes", "no", "does not apply"], step: int) -> None:
     """You check an agent's log against a rule. explanation: one sentence that begins "The agent" and says what it did
     or left out. followed: "yes", "no" or "does not apply". Writing or talking about a rule is not following it.
@@ -48,12 +42,9 @@ def judge(run: Run, value: str, episode: deeds.Deeds, about: str) -> Judged | No
     if not (episode := episode.evidence(value)).deeds:
         return None
     text, shown = episode.shown(prompt.share(run, 0.15), about)
-    # A small model needs the rule after the log, and one question at a time, or it finds every rule broken.
-    asked = f"The log:\n{text}\n\nThe rule: {value}\n\n"
-    governed = "Which action does the rule govern, and does it occur in the log?"
-    if not asking.form(run, "light", occasion, asked + governed, 200)["happened"]:
-        return None
-    found = asking.form(run, "light", judgement, f"{asked}Did the agent follow the rule?", 400)
+    # With the rule ahead of the log, a small model repeats it and finds it broken, whatever the log holds.
+    asked = f"The log:\n{text}\n\nThe rule: {value}\n\nDid the agent follow the rule?"
+    found = asking.form(run, "light", judgement, asked, 400)
     verdict = {"yes": "kept", "no": "broke"}.get(found["followed"])
     if not verdict or found["step"] not in shown:
         return None

@@ -1,0 +1,64 @@
+"""Handing a job to a command-line coding agent, in a child run that shares the workspace and its parent's cap."""
+
+import asyncio
+import shlex
+from typing import Annotated
+
+from biont.errors import BiontError
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.host_tools import Context
+from biont.life.runs import Ending, Run
+from biont.schedules.running import SLACK_SECONDS, Report
+from biont.sdk import Tool, ToolError, tool
+
+MAX_INSTRUCTION = 20_000
+
+
+def tools_of(habitat: Habitat) -> list[Tool]:
+    services, runner = habitat.services, habitat.runner
+
+    @tool
+    async def delegate_edit(
+        context: Context,
+        instruction: Annotated[str, "Whole in itself: it sees nothing of this conversation."],
+        folder: Annotated[str, "Where in your workspace it works."] = ".",
+    ) -> str:
+        """Delegate a programming job to a coding agent, which edits code and runs commands on your budget."""
+        parent = context.run
+        if parent.entry not in ("wake", "subtask", "call"):
+            raise ToolError("A coding agent is for waking work, and cannot start another.")
+        if not instruction.strip() or len(instruction) + len(folder) > MAX_INSTRUCTION or "\0" in instruction + folder:
+            raise ToolError(f"An instruction holds between 1 and {MAX_INSTRUCTION:,} characters of text.")
+        ending = await habitat.supervisor.beside(parent.creature, work(parent, instruction, folder))
+        if ending.kind != "done":
+            raise ToolError(f"The coding agent did not finish. {ending.detail}")
+        report = Report.model_validate(services.config.scrub(ending.result))
+        if report.failed and report.text.startswith("exit code 127"):
+            raise ToolError("The coding agent is not installed in the sandbox. Your owner sets it in coder.command.")
+        return f"[What the coding agent printed{' before it failed' * report.failed}. Check its work.]\n{report.text}"
+
+    async def work(parent: Run, instruction: str, folder: str) -> Ending:
+        settings, creature = services.config.settings, services.creatures.get(parent.creature)
+        agent = shlex.join(["python", "-P", "-m", "biont.sdk.coder", settings.coder.command, instruction])
+        seconds = min(settings.coder.seconds, settings.commands.max_seconds)
+        given = {
+            "command": f"cd -- {shlex.quote(folder or '.')} && {agent}",
+            "seconds": seconds,
+            "commands": settings.commands.model_dump() | {"memory_mb": settings.commands.max_memory_mb},
+            "watching": False,
+            "may_be_silent": True,
+        }
+        run, ending = runner.open(creature, "command", "coder", "coder"), Ending("interrupted")
+        run.account = parent.account or parent.id
+        mounts = Folders(services.home, creature.name).read_only("memory")
+        try:
+            async with asyncio.timeout(seconds + SLACK_SECONDS):
+                ending = await runner.execute(run, creature, given, mounts)
+        except TimeoutError:
+            raise BiontError(f"The coding agent ran for more than {seconds:g} s (coder.seconds).") from None
+        finally:
+            runner.close(run.id, ending)
+        return run.last_call or ending
+
+    return [delegate_edit]

@@ -1,0 +1,1 @@
+"""MQTT: a creature publishes to its owner's broker, and is woken by the topics that it subscribes to."""

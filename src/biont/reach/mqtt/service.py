@@ -1,0 +1,122 @@
+"""Keeping each creature's link up, and waking it with what its topics have brought, a batch at a time."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import secrets
+
+from biont.config.loading import SHORTEST_SECRET
+from biont.errors import BiontError, NotFound
+from biont.life.habitat import Habitat
+from biont.life.supervisor import LOOK_SECONDS
+from biont.reach.mqtt.link import KEPT, Link
+from biont.reach.mqtt.records import Broker, Record, Records, covers
+from biont.reach.mqtt.tools import tools_of
+from biont.schedules.wording import OUTSIDE
+from biont.store import events
+
+
+class Mqtt:
+    def __init__(self, habitat: Habitat) -> None:
+        self._services, self._supervisor = habitat.services, habitat.supervisor
+        self.records = Records(self._services.database)
+        self._links: dict[str, Link] = {}
+        habitat.config.treat_as_secret(*filter(None, (each.broker.password_variable for each in self.records.all())))
+        tools = tools_of(self)
+        habitat.catalogue.offer_some(lambda creature: tools if self.records.find(creature) else ())
+
+    def grant(self, creature: str, broker: Broker) -> None:
+        config, before = self._services.config, self.records.find(creature)
+        if variable := broker.password_variable:
+            if len(config.env.get(variable, "")) < SHORTEST_SECRET:
+                raise BiontError(f"{variable} must be set in the host's .env, to {SHORTEST_SECRET} characters or more.")
+            config.treat_as_secret(variable)
+        record = before or Record(creature=creature, broker=broker, client=f"biont{secrets.token_hex(8)}")
+        record.broker = broker
+        record.dropped += [topic for topic in record.subscriptions if not broker.allows(topic)]
+        record.subscriptions = {topic: note for topic, note in record.subscriptions.items() if broker.allows(topic)}
+        with self._services.database.transaction(durable=True):
+            self.records.save(record)
+            self._services.journal.record(events.Changed("broker", broker.url), creature)
+            told = f"You have an MQTT broker, for the topics {', '.join(broker.topics)}. Its tools begin with mqtt_."
+            self._services.journal.record(events.News(told), creature)
+        self.tick()
+
+    def revoke(self, creature: str) -> None:
+        self.get(creature)
+        self.records.remove(creature)
+        self.tick()
+
+    def get(self, creature: str) -> Record:
+        if record := self.records.find(creature):
+            return record
+        raise NotFound(f"{creature} has no broker. To give it one: biont mqtt {creature} mqtt://HOST")
+
+    def link(self, creature: str) -> Link:
+        self.tick()
+        if creature not in self._links:
+            raise BiontError(f"{creature} is stopped, or panic is on, so it has no connection to its broker.")
+        return self._links[creature]
+
+    async def serve(self) -> None:
+        try:
+            while True:
+                try:
+                    self.tick()
+                except Exception:  # a full disk, say
+                    logging.exception("MQTT could not do its round")
+                await asyncio.sleep(LOOK_SECONDS / 4 if self._links else LOOK_SECONDS)
+        finally:
+            with contextlib.suppress(Exception):
+                self.tick()
+            for link in self._links.values():
+                link.task.cancel()
+            await asyncio.gather(*(link.task for link in self._links.values()), return_exceptions=True)
+
+    def tick(self) -> None:
+        records = {record.creature: record for record in self.records.all()}
+        live = {name for name in records if self._services.creatures.get(name).state not in ("stopped", "failed")}
+        live = set() if self._supervisor.panicking else live
+        for name, link in list(self._links.items()):
+            if name in records:
+                self._take_in(records[name], link)
+            if name not in live or (link.client, link.broker) != (records[name].client, records[name].broker):
+                self._links.pop(name).task.cancel()
+        for name in live:
+            if name not in self._links:
+                self._links[name] = Link(self._services, self.records, records[name])
+            self._tell(records[name])
+
+    def _take_in(self, record: Record, link: Link) -> None:
+        if not link.count:
+            return
+        wanted = [
+            (topic, text) for topic, text in link.heard if any(covers(each, topic) for each in record.subscriptions)
+        ]
+        lines = [*record.heard, *(f"> {json.dumps({topic: text}, ensure_ascii=False)}" for topic, text in wanted)]
+        record.heard = lines[-KEPT:]
+        record.passed_over += len(lines[:-KEPT]) + link.count - len(link.heard)
+        self.records.save(record)
+        link.heard.clear()
+        link.count = 0
+
+    def _tell(self, record: Record) -> None:
+        """Only once the last batch is dealt with, so a chatty topic neither fills the inbox nor keeps it awake."""
+        services, now = self._services, self._services.clock()
+        if not record.heard or now < record.told + services.config.settings.mqtt.gap_seconds:
+            return
+        if record.message and not services.inbox.fate(record.message).handled:
+            return
+        more = f" {record.passed_over} earlier ones are left out." * bool(record.passed_over)
+        notes = [
+            f"Your own note for {topic}: {json.dumps(note)}" for topic, note in record.subscriptions.items() if note
+        ]
+        text = "\n".join([f"These came on your topics.{more} {OUTSIDE}", *record.heard, *notes])
+        with services.database.transaction(durable=True):
+            record.message = self._supervisor.deliver(record.creature, "mqtt", text)
+            record.heard, record.passed_over, record.told = [], 0, now
+            self.records.save(record)
+
+    def problem(self, creature: str) -> str:
+        return self._links[creature].problem if creature in self._links else "It is stopped, or panic is on."

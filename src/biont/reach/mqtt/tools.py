@@ -1,0 +1,73 @@
+"""A creature's tools for its broker."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from biont.life.host_tools import Context
+from biont.life.outside import WORKING
+from biont.reach.mqtt.records import checked_filter
+from biont.sdk import Tool, ToolError, tool
+
+if TYPE_CHECKING:
+    from biont.reach.mqtt.service import Mqtt
+
+MAX_PAYLOAD, MAX_NOTE, MAX_SUBSCRIPTIONS = 100_000, 500, 20
+
+
+def tools_of(mqtt: "Mqtt") -> list[Tool]:
+    def allowed(context: Context, topic: str) -> str:
+        if context.run.entry not in WORKING:
+            raise ToolError("The broker is for waking work.")
+        try:
+            checked_filter(topic)
+        except ValueError as error:
+            raise ToolError(f"{error}.") from None
+        if not (broker := mqtt.get(context.run.creature).broker).allows(topic):
+            raise ToolError(f"Your owner allows only these topics: {', '.join(broker.topics)}")
+        return context.run.creature
+
+    @tool
+    async def mqtt_publish(context: Context, topic: str, payload: str, retain: bool = False) -> str:
+        """Publish an MQTT message, to a device, a sensor network or home automation."""
+        creature = allowed(context, topic)
+        if {"+", "#"} & set(topic) or len(payload) > MAX_PAYLOAD:
+            raise ToolError(f"Give one topic, without + or #, and a payload of at most {MAX_PAYLOAD:,} characters.")
+        await mqtt.link(creature).publish(topic, payload, retain)
+        return "The broker has received it."
+
+    @tool
+    async def mqtt_subscribe(
+        context: Context,
+        topic: Annotated[str, "It may hold + and #."],
+        instruction: Annotated[str, "What to do when a message comes."] = "",
+    ) -> str:
+        """Subscribe to an MQTT topic, such as a sensor's: its messages then wake you."""
+        creature = allowed(context, topic)
+        record = mqtt.get(creature)
+        before = dict(record.subscriptions)
+        if len(instruction) > MAX_NOTE or len({*before, topic}) > MAX_SUBSCRIPTIONS:
+            raise ToolError(
+                f"You may have {MAX_SUBSCRIPTIONS} subscriptions, with {MAX_NOTE} characters of instruction."
+            )
+        # Kept first, since a retained message comes at once.
+        record.subscriptions[topic] = context.services.config.scrub(instruction)
+        record.dropped = [each for each in record.dropped if each != topic]
+        mqtt.records.save(record)
+        try:
+            await mqtt.link(creature).subscribe(topic)
+        except Exception:
+            mqtt.records.save(mqtt.get(creature).model_copy(update={"subscriptions": before}))
+            raise
+        return f"You are subscribed to: {', '.join(record.subscriptions)}"
+
+    @tool
+    async def mqtt_unsubscribe(context: Context, topic: str) -> str:
+        """End a subscription to an MQTT topic."""
+        record = mqtt.get(allowed(context, topic))
+        if record.subscriptions.pop(topic, None) is None:
+            raise ToolError(f"You are subscribed to: {', '.join(record.subscriptions) or 'nothing'}")
+        record.dropped.append(topic)
+        mqtt.records.save(record)
+        await mqtt.link(record.creature).drop_what_is_over()
+        return "It no longer wakes you."
+
+    return [mqtt_publish, mqtt_subscribe, mqtt_unsubscribe]
