@@ -10,7 +10,7 @@ import pytest
 from biont.gateway.scripted import Reply, call
 from biont.life.genomes import BUNDLED
 from tests.dreamer.player import finish, is_dream, many, system_of, use
-from tests.world import Gate, last_of, text_of
+from tests.world import Gate, eventually, last_of, text_of
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 PURPOSE = "Keep a field guide to the birds of the marsh."
@@ -159,8 +159,8 @@ def test_a_goal_is_done_only_on_the_critics_word_and_is_revived_at_most_twice(wo
 
 def test_every_rung_is_reached_and_the_owners_feelings_bear_on_them(world, model):
     same = [call("bash", command="cat /dev/null"), call("bash", command="true"), call("bash", command="echo")]
-    ada = Life(world, *same * 7, "Hm.")
-    (ada.memory / "hypotheses.md").write_text("- Rails call only at dusk.\n")
+    ada = Life(world, many(12), *same * 7, "Hm.")
+    (ada.memory / "hypotheses.md").write_text(f"- Rails call only at dusk.{' Or so.' * 4000}\n")
     ada.on("Think about what", call("queue_work", instruction="Sharpen the pencils."), "Queued.")
     ada.on("Look at one thing", many(12), "I looked around.")
     world.advance(4 * DAY)
@@ -171,7 +171,7 @@ def test_every_rung_is_reached_and_the_owners_feelings_bear_on_them(world, model
     assert "Rails call only at dusk" in last_of(ada.asked("your hypothesis 1"))
 
     # Blame brings the review forward and keeps it at home.
-    model.script.extend([*same * 7, "Sorry."])
+    model.script.extend([many(12, 12), *same * 7, "Sorry."])
     world.ask("This is useless, and not good at all.")
     world.advance(2 * HOUR)
     assert "displeased" in ada.decisions("review")[1]["data"]["text"] and ada.choices().count("outward") == 1
@@ -217,9 +217,20 @@ def test_a_background_thought_is_short_restricted_and_gives_way(world, model):
     assert "off" in world.post("creatures/ada/commands", line="/bg off")["text"]
     world.advance(2 * HOUR)
     assert world.events("background")[-1]["outcome"] == "yielded"
+    ada.on("Think about what", call("say", text="The pencils are sharp."))
     world.post("creatures/ada/commands", line="/bg on")
     world.advance(MINUTE)
     assert world.events("background")[-1]["outcome"] == "ended" and ada.choices().count("think") == 3
+    assert "silence: 0.2" in (ada.memory / "soul.md").read_text()  # nobody had asked
+
+    # Work that its owner called noise is put off for a week, and not for ever.
+    [queued] = ada.decisions("queued")
+    world.post("creatures/ada/feedback", run=queued["run"], rating="noise")
+    (ada.memory / "queue.md").write_text("- Count the pencils.\n")
+    world.post("creatures/ada/commands", line="/bg off")
+    world.post("creatures/ada/wake")
+    world.advance(8 * DAY)
+    assert [each["time"] - queued["time"] for each in ada.decisions("queued")] == [0, 7 * DAY]
 
 
 def test_the_host_holds_a_greedy_background_to_its_share_and_to_memory(world, model):
@@ -257,13 +268,79 @@ def test_alarms_that_find_nothing_stop_costing_and_a_refused_key_is_retried_ever
     assert "alarms found nothing" in world.events("decision")[-1]["text"]
 
     model.then = Reply("Invalid API key.", status=401)
-    world.tool("set_goal", title="Draw the heron")
-    world.post("creatures/ada/wake")
+    world.tool("set_goal", title="Draw the heron")  # this alone is enough to wake it
     world.advance(3 * HOUR)
     times = [each["time"] for each in world.entries("model_call")][4:]
     gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
     assert gaps == [60 * 2**n for n in range(7)] and len(world.events("notice")) == 1
     assert "misses" not in ada.goals()[1]  # an outage is not the goal's fault
+
+
+def test_repeating_itself_is_no_progress_and_it_stops_setting_goals_that_it_only_abandons(world, model):
+    ada, numbers = Life(world), itertools.count()
+    ada.on("no open goal", lambda _: call("set_goal", title=f"Watch nest {next(numbers)}"))
+    look = call("bash", command="ls")
+    ada.on("Work on this goal", look, lambda _: use("update_goal", id=1, evidence=f"Look {next(numbers)}: no change."))
+    world.advance(50 * MINUTE)
+    assert (ada.goals()[1]["state"], ada.goals()[1]["cycles"]) == ("stalled", 4)
+
+    def give_up(request):
+        number = int(re.search(r"arguments id (\d+)", text_of(request))[1])
+        return use("update_goal", id=number, state="abandoned", evidence="No eggs.")
+
+    ada.on("Work on this goal", lambda _: call("bash", command=f"echo {next(numbers)}"), give_up)
+    ada.on("Think about what", lambda _: call("set_goal", title=f"Watch nest {next(numbers)}"))
+    world.tool("update_goal", id=1, state="abandoned")
+    world.advance(4 * DAY)
+    assert [each["state"] for each in ada.goals().values()] == ["abandoned"] * 3 and not world.status()["wake_at"]
+    assert "3 goals in a row" in world.events("said")[-1]["text"]
+    assert "Set none until your owner writes" in "".join(ada.results())
+    world.ask("Try once more.")
+    world.advance(6 * MINUTE)
+    assert 4 in ada.goals()
+
+
+def test_one_that_lives_by_its_alarm_does_its_queued_work_and_does_not_think_about_sameness(world, model):
+    beat = (call("bash", command="ls"), call("sleep", seconds=HOUR))
+    ada = Life(world, *beat)
+    ada.on("slept as long as you chose", *beat)
+    (ada.memory / "queue.md").write_text("- Sharpen the pencils.\n")
+    world.advance(3 * HOUR + 10 * MINUTE)
+    assert ada.choices() == ["purpose", "seed", "queued", "purpose", "purpose"]
+
+
+def test_files_that_a_hand_has_spoilt_neither_break_it_nor_keep_it_busy(world, model):
+    ada = Life(world, background=False)
+    lines = [
+        {"id": 1, "title": "Draw the heron", "state": "Done", "by": "owner"},
+        {"id": 1, "title": "Draw the rail " * 200, "misses": "1", "cycles": None, "check": "\0"},
+        {"Title": "Draw the coot", "description": "Black\u2028and white", "priority": 4},
+        {"id": float("inf"), "title": "Draw the owl"},
+        {"id": 9, "title": "Draw the \ud83d"},
+    ]
+    (ada.memory / "goals.jsonl").write_text("\r\n".join(map(json.dumps, lines)))
+    (ada.folder / "home/.will.json").write_text('{"worked": "noon", "last": {"seed": []}}')
+    world.post("creatures/ada/wake")
+    world.advance(6 * MINUTE)
+    assert [each["data"]["subject"] for each in ada.decisions("goal")] == ["goal 2", "goal 3"]
+    listed = world.tool("list_goals")["text"]
+    assert "3. Draw the coot" in listed and listed.count("Not understood") == 2
+
+    # A host that stops just after the choice to sleep does not cost it its goals.
+    (ada.memory / "goals.jsonl").write_text(json.dumps({"title": "Draw the owl"}))
+    model.script.append(call("bash", command="biont sleep; touch asleep; sleep 600"))
+    world.post("creatures/ada/wake")
+    eventually((ada.workspace / "asleep").exists)
+    world.restart()
+    assert world.rest()["wake_at"] == world.now + 5 * MINUTE
+
+    # One that is manual works on the goal that it has just been given.
+    world.spawn("bo", genome="dreamer")
+    for title in ("Rhyme", "Scan"):
+        world.tool("set_goal", "bo", title=title)
+    world.post("creatures/bo/wake")
+    world.rest("bo")
+    assert world.events("decision", "bo")[-1]["subject"] == "goal 2"
 
 
 def test_a_directive_takes_over_in_the_middle_of_a_goal_and_serves_any_genome(world, model):
@@ -278,6 +355,14 @@ def test_a_directive_takes_over_in_the_middle_of_a_goal_and_serves_any_genome(wo
     world.advance(HOUR + MINUTE)
     assert ada.choices(but=("rest", "purpose"))[:5] == ["goal", *["directive"] * 3, "goal"]
 
+    # Its goal does not wait out a directive that has been withdrawn.
+    ada.on("Dig the pond", call("bash", command="ls"), "Digging.")
+    world.request("PUT", "creatures/ada/directive", {"text": "Dig the pond."})
+    world.advance(31 * MINUTE)
+    world.request("DELETE", "creatures/ada/directive")
+    world.advance(6 * MINUTE)
+    assert ada.choices()[-2:] == ["directive", "goal"]
+
     world.spawn("bo")
     world.request("PUT", "creatures/bo/directive", {"text": "Speak in verse."})
     world.ask("Hello.", "bo")
@@ -290,7 +375,7 @@ def test_a_directive_takes_over_in_the_middle_of_a_goal_and_serves_any_genome(wo
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("Thanks, GREAT work", 1), ("That isn't very helpful", -1), ("Not wrong!", 1), ("Feed the goodwife's cat", 0)],
+    [("Thanks, GREAT work", 1), ("That isn't very helpful", -1), ("Not wrong!", 1), ("Good morning, goodwife", 0)],
 )
 def test_the_tone_of_a_message(text, expected, monkeypatch):
     monkeypatch.syspath_prepend(BUNDLED / "dreamer")

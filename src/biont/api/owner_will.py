@@ -10,6 +10,7 @@ from biont.life.background import can_think, spent_and_share
 from biont.life.directives import LONGEST_SECONDS, MAX_DIRECTIVE, USUAL_SECONDS, Directive
 from biont.life.nursery import not_blank
 from biont.life.subtasks import Subtask
+from biont.life.wishes import has_a_will, look_for_work
 from biont.store import events
 from biont.store.journal import Entry
 
@@ -75,6 +76,8 @@ def will_routes(host: Host) -> APIRouter:
         with services.database.transaction(durable=True):
             if directive := services.directives.of(name):
                 services.journal.record(events.News(f"Your owner has withdrawn this directive: {directive.text}"), name)
+                if has_a_will(services, name):  # what it had put off for the directive need wait no longer
+                    look_for_work(services, name, 0)
             services.directives.clear(name)
 
     return router

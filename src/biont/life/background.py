@@ -10,7 +10,7 @@ from biont.life.folders import Folders
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run
 from biont.life.services import Services
-from biont.life.wishes import Wishes, after
+from biont.life.wishes import Wishes, after, look_for_work
 from biont.store import events
 
 YIELDED = Ending("interrupted", "It gave way to real work.")
@@ -68,10 +68,7 @@ class Background:
             elif ending.kind == "done":
                 services.journal.record(events.Background("ended", wishes.summary), name, run.id)
                 services.creatures.update(name, background_at=after(wishes.background_in, now), background_failures=0)
-                look = after(wishes.idle_in, now)
-                if look and creature.may_think and (creature.wake_at is None or look < creature.wake_at):
-                    rest = {"reason": "idle", "detail": "It will look for work again.", "cause": "idle"}
-                    services.creatures.update(name, wake_at=look, **rest)
+                look_for_work(services, name, wishes.idle_in)
             else:
                 failures = creature.background_failures + 1
                 again = next_midnight(now) if ending.kind == "day" else now + FIRST_RETRY * 4 ** min(failures - 1, 9)

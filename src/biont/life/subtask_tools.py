@@ -93,6 +93,6 @@ def _open(context: Context, number: int) -> Subtask:
 
 
 def _heard(context: Context, subtask: Subtask) -> str:
-    if subtask.state != "open" and context.run.entry != "call":  # the owner's look does not tell the creature
+    if subtask.state != "open" and context.run.entry in ("wake", "subtask"):  # no other look tells the creature
         context.services.subtasks.change(subtask.id, heard=True)
     return subtask.report()

@@ -18,6 +18,7 @@ from biont.life.runs import Ending, Run
 from biont.life.services import Services
 from biont.life.subtask_runs import SubtaskRuns
 from biont.life.wakes import Wakes
+from biont.life.wishes import Wishes, has_a_will, look_for_work
 from biont.store import events
 
 log = logging.getLogger(__name__)
@@ -282,7 +283,7 @@ class Supervisor:
 
     def _overrule(self, name: str, why: str) -> None:
         """For a mind that journals its decisions, the kill switch stands among them."""
-        if self._services.journal.select(name, "kind = 'decision' LIMIT 1"):
+        if has_a_will(self._services, name):
             self._services.journal.record(events.Overruled("kill switch", why), name)
 
     def _finish(self, run: Run, ending: Ending) -> None:
@@ -298,6 +299,8 @@ class Supervisor:
                 ends[run.entry](run, ending)
             else:
                 self._runner.close(run.id, ending)
+            if run.entry == "call":
+                look_for_work(self._services, run.creature, Wishes.of(ending.result).idle_in)
         except Exception:  # the creature still shows as awake, so a later tick ends the wake
             log.exception("Could not record the end of a run of %s", run.creature)
         else:

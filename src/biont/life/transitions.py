@@ -6,7 +6,7 @@ from typing import Any
 from biont.clock import DAY, next_midnight
 from biont.life.creatures import Creature
 from biont.life.runs import Ending, Run
-from biont.life.wishes import Wishes, after
+from biont.life.wishes import WILL_LOOK, Wishes, after
 
 IDLE_SECONDS = 300
 FIRST_RETRY, LONGEST_RETRY = 60, 6 * 3600
@@ -97,7 +97,7 @@ def _rest(creature: Creature, run: Run, wishes: Wishes, now: float) -> dict[str,
     elif not look:
         rest = _asleep("settled", "It has nothing to do, and sleeps until woken.", None, "message")
     else:
-        rest = _asleep("idle", "It will look for work again.", look, "idle")
+        rest = _asleep("idle", WILL_LOOK, look, "idle")
     return rest | {"alarm": alarm, "idle_timer": timer}
 
 

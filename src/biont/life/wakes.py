@@ -11,8 +11,8 @@ from biont.life.loop_guard import LoopGuard
 from biont.life.runner import Runner
 from biont.life.runs import Ending, Run, Sleep
 from biont.life.services import Services
-from biont.life.transitions import NOTES, after_wake
-from biont.life.wishes import Wishes, after
+from biont.life.transitions import IDLE_SECONDS, NOTES, after_wake
+from biont.life.wishes import Wishes, after, has_a_will
 from biont.store import events
 
 NO_REPLY = "It read the message and went to sleep without replying."
@@ -52,7 +52,9 @@ class Wakes:
         unread = [message.id for message in waiting if message.read_by != run.id]
         ending = dataclasses.replace(ending, detail=services.config.scrub(ending.detail))
         if ending.kind in ("crash", "interrupted") and run.sleep and len(unread) == len(waiting):
-            ending = Ending("done")  # it had answered and chosen to sleep, so only its exit was lost
+            # It had answered and chosen to sleep, so only its exit was lost, and with that any plan for later.
+            plans = ending.kind == "interrupted" and has_a_will(services, creature.name)
+            ending = Ending("done", result={"idle_in": IDLE_SECONDS} if plans else None)
         wishes = Wishes.of(ending.result)
         if ending.kind == "done" and wishes.carry_on and run.thought:
             ending = Ending("paused", "It is resting in the middle of its work.")
@@ -72,7 +74,8 @@ class Wakes:
                 services.conversations.clear(creature.name)
             self._runner.close(run.id, ending)
             if run.thought:
-                services.creatures.update(creature.name, news_heard=max(run.newest_news, creature.news_heard))
+                heard = max(run.newest_news, creature.news_heard)
+                services.creatures.update(creature.name, news_heard=heard, background_failures=0)
             if run.thought or wishes.has("dream_in"):
                 self._plan_dream(creature, ending, wishes)
             if wishes.has("background_in"):

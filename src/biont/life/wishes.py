@@ -1,10 +1,13 @@
-"""What a wake or a background thought may return."""
+"""What a wake, a background thought or a call may ask of the host when it ends."""
 
 from pydantic import BaseModel, Field, ValidationError
 
 from biont.clock import DAY
+from biont.life.creatures import BLOCKED
+from biont.life.services import Services
 
 SHORTEST_GAP = 1
+WILL_LOOK = "It will look for work again."
 
 
 class Wishes(BaseModel):
@@ -31,3 +34,16 @@ class Wishes(BaseModel):
 
 def after(seconds: float | None, now: float) -> float | None:
     return None if seconds is None else now + max(seconds, SHORTEST_GAP)
+
+
+def look_for_work(services: Services, name: str, seconds: float | None) -> None:
+    """Give a resting creature an idle wake, unless it will wake sooner. Its alarm stays set."""
+    creature, look = services.creatures.get(name), after(seconds, services.clock())
+    resting = creature.state == "asleep" and creature.reason not in BLOCKED and not creature.unfinished
+    if look and resting and not creature.manual and (creature.wake_at is None or look < creature.wake_at):
+        services.creatures.update(name, wake_at=look, reason="idle", detail=WILL_LOOK, cause="idle")
+
+
+def has_a_will(services: Services, name: str) -> bool:
+    """It journals its decisions, so it can be trusted to tell whether a wake is worth a model call."""
+    return bool(services.journal.select(name, "kind = 'decision' LIMIT 1"))

@@ -1,16 +1,21 @@
 """Carrying out a decision of the will while awake: what the model is told, and what is learnt from the outcome."""
 
+import json
+import zlib
+
+import pages
 import prompt
 from critic import BOOKKEEPING
 from drives import Drives
-from goals import STALL_AFTER, Goals
+from goals import MAX_GIVEN_UP, STALL_AFTER, Goals
 from rules import what_ran
 from will import IN_THE_BACKGROUND, Choice, Will, queue
 from work import bearings_of
 
 from biont.sdk import Json, Run, Step, citations
 
-EMPTY_ALARMS = 3
+EMPTY_ALARMS, KEPT_SEEN = 3, 200
+BRING_NEWS = ("owner", "host", "watcher", "webhook")
 PASTIMES = ("outward", "curiosity", "queued")  # they are no new experience, or they would feed on themselves
 REPORT = (
     "Take its next real step. Then call use_tool with name update_goal, and arguments id {id} and evidence, which says "
@@ -30,6 +35,7 @@ LAST_ALARM = (
     "Your last alarms found nothing to do. If this one finds nothing, the next will not wake you. To be woken at a set "
     "time or by a change, find_tools has schedules and watchers."
 )
+GIVING_UP = f"I have abandoned {MAX_GIVEN_UP} goals in a row, and will set no more until I hear from you."
 UNBIDDEN = {"birth": "It has just been born.", "owner": "Its owner woke it.", "timer": "It had set this alarm."}
 
 
@@ -44,7 +50,9 @@ class Cycle:
         run, bearings = self.run, self.bearings
         expected = run.cause != "idle" and (run.cause != "timer" or bearings.empty_alarms < EMPTY_ALARMS)
         choice = Will(run).decide(eager=expected)
-        if expected and (not choice or choice.name not in ("directive", "goal", "revive")):
+        # An alarm takes up pastimes too, since a creature that always sets one has no other wakes.
+        taken_up = ("directive", "goal", "revive", *PASTIMES * (run.cause == "timer"))
+        if expected and (not choice or choice.name not in taken_up):
             choice = Choice("purpose", UNBIDDEN.get(run.cause, "It was woken."), 0)
         if choice and choice.name in IN_THE_BACKGROUND:
             return None  # the background thought journals it
@@ -66,47 +74,57 @@ class Cycle:
             return None
         if goal and choice.name == "revive":
             self.goals.revive(goal)
-        bearings.cycle = {"name": choice.name, "subject": choice.subject, "acts": 0, "alarm": run.cause == "timer"}
+        bearings.cycle = {"name": choice.name, "subject": choice.subject, "alarm": run.cause == "timer"}
         bearings.cycle |= {"goal": goal.id, "steps": goal.steps} if goal else {}
+        warning = LAST_ALARM * (run.cause == "timer" and bearings.empty_alarms == EMPTY_ALARMS - 1)
         if choice.name == "purpose":
-            warned = run.cause == "timer" and bearings.empty_alarms == EMPTY_ALARMS - 1
-            return [run.note, run.purpose, LAST_ALARM * warned]
+            return [run.note, run.purpose, warning]
         bearings.cycle["about"] = choice.about
         if choice.name in ("curiosity", "queued"):
-            choice = choice._replace(about=citations.claim(prompt.flagged(run, choice.about)[0]))
+            choice = choice._replace(about=citations.claim(prompt.flagged(run, pages.clip(choice.about, 5000))[0]))
         order = ORDERS[choice.name].format(**choice._asdict(), goal=goal and goal.in_full(), id=goal and goal.id)
         bearings.cycle["order"] = order
         last_chance = goal and goal.misses == STALL_AFTER - 1
-        return [news_in(run), order, "Without progress now, it stalls." * bool(last_chance)]
+        news = run.note if expected and choice.name in PASTIMES else news_in(run)
+        return [news, order, "Without progress now, it stalls." * bool(last_chance), warning]
 
     def hear(self, messages: list[Json]) -> None:
         """A new directive takes over from whatever was being done."""
-        self.bearings.experience += sum(message["sender"] in ("owner", "host") for message in messages)
+        for message in messages:
+            if message["sender"] in BRING_NEWS:
+                self.bearings.experience += 1
+                self.bearings.heard = self.run.now().timestamp()
         directive = self.run.guidance()["directive"]
         if directive and any(message["id"] == directive["message"] for message in messages):
             self.run.decide("directive", f"Its owner has just given a directive: {directive['text'][:300]}")
-            self.bearings.cycle = {"name": "directive", "acts": 0}
+            self.bearings.cycle = {"name": "directive"}
 
     def witness(self, step: Step) -> None:
-        cycle = self.bearings.cycle
-        acts = [each for each in step.results if what_ran(each["name"], each["arguments"]) not in BOOKKEEPING]
-        self.bearings.experience += 0 if cycle.get("name") in PASTIMES else len(acts)
-        if cycle:
-            cycle["acts"] += sum(not each["failed"] for each in acts)
+        """Words are nothing new, and nor is a step that it has taken before with the same result."""
+        bearings, cycle = self.bearings, self.bearings.cycle
+        for result in step.results:
+            if (ran := what_ran(result["name"], result["arguments"])) in BOOKKEEPING:
+                continue
+            digest = zlib.crc32(json.dumps(result, sort_keys=True).encode())
+            new = ran != "say" and digest not in bearings.seen
+            bearings.seen = [*(each for each in bearings.seen if each != digest), digest][-KEPT_SEEN:]
+            bearings.experience += new and cycle.get("name") not in PASTIMES
+            if cycle and not result["failed"]:
+                cycle |= {"acted": True, "advanced": new or cycle.get("advanced")}
 
     def end(self) -> None:
         run, bearings = self.run, self.bearings
         cycle, bearings.cycle, bearings.worked = bearings.cycle, {}, run.now().timestamp()
         for name in ("review", "think"):  # their first intervals count from its first work
             bearings.last.setdefault(name, [0, bearings.worked])
-        empty = cycle.get("alarm") and not cycle["acts"]
-        bearings.empty_alarms = bearings.empty_alarms + 1 if empty else 0
+        acted = cycle.get("acted")
+        bearings.empty_alarms = bearings.empty_alarms + 1 if cycle.get("alarm") and not acted else 0
         match cycle.get("name"):
             case "goal" | "revive":
-                self._count_goal(cycle["goal"], cycle["steps"], bool(cycle["acts"]))
+                self._count_goal(cycle["goal"], cycle["steps"], bool(cycle.get("advanced")))
             case "directive" if given := run.guidance()["directive"]:
                 before = max(0, bearings.directive_cycles) if given["message"] == bearings.directive else 0
-                bearings.directive, bearings.directive_cycles = given["message"], before + 1 if cycle["acts"] else -1
+                bearings.directive, bearings.directive_cycles = given["message"], before + 1 if acted else -1
             case "queued":
                 queue(run).replace(cycle["about"], None)
             case "outward":
@@ -115,13 +133,13 @@ class Cycle:
                 bearings.looked_into = [*bearings.looked_into[-99:], int(cycle["subject"].split()[1])]
                 Drives(run).satisfy("curiosity")
 
-    def _count_goal(self, number: int, steps_before: int, acted: bool) -> None:
-        """Words are no progress: it must have done something, and recorded what."""
+    def _count_goal(self, number: int, steps_before: int, advanced: bool) -> None:
+        """For progress it must have done something new, and recorded what."""
         for goal in self.goals.open():
             if goal.id == number:
                 self.goals.try_check(goal)
                 if goal.open:
-                    self.goals.count_cycle(goal, acted and goal.steps > steps_before)
+                    self.goals.count_cycle(goal, advanced and goal.steps > steps_before)
         self._goal_ended(number)
 
     def _goal_ended(self, number: int) -> None:
@@ -130,6 +148,8 @@ class Cycle:
                 self.bearings.last.get("seed", [0, 0])[1] = 0  # the next need not wait
                 if goal.by == "owner":
                     self.run.use("say", text=f"Your goal is {goal.state}: {goal.title}\n{goal.outcome}")
+                if self.goals.given_up() == MAX_GIVEN_UP:
+                    self.run.use("say", text=GIVING_UP)
 
 
 def mark(run: Run, name: str) -> None:

@@ -9,18 +9,19 @@ from datetime import UTC, datetime, timedelta
 
 import likeness
 import pages
+from work import bearings_of
 
 from biont.sdk import Json, Run, ToolError, bash
 
 MAX_OPEN, KEPT_CLOSED, MAX_DEPTH, KEPT_EVIDENCE = 12, 30, 3, 10
-STALL_AFTER, MAX_REVIVALS = 3, 2
+STALL_AFTER, MAX_REVIVALS, MAX_GIVEN_UP = 3, 2, 3
 NOT_AGAIN_FOR = timedelta(days=14)
 
 
 @dataclass
 class Goal:
-    id: int
     title: str
+    id: int = 0
     state: str = "active"
     by: str = "creature"
     borrowed: bool = False
@@ -43,6 +44,11 @@ class Goal:
     """Its check has been seen to fail, so its passing means something."""
     judged: int = 0
     """The newest event that the critic has seen."""
+
+    def __post_init__(self) -> None:
+        self.state = self.state.strip().lower()
+        if not (self.time and self.in_full()):  # either raises on what a hand has made unreadable
+            raise ValueError
 
     @property
     def open(self) -> bool:
@@ -70,7 +76,23 @@ class Goals:
         self.path = run.memory / "goals.jsonl"
 
     def all(self) -> list[Goal]:
-        return [goal for line in pages.read(self.path).splitlines() if (goal := _parsed(line))]
+        return [each for each in self.lines() if isinstance(each, Goal)]
+
+    def lines(self) -> list[Goal | str]:
+        """One that is not understood stays text. One that was written or copied by hand gets its number here."""
+        lines = [pages.record(Goal, line) or line for line in pages.read(self.path).split("\n") if line.strip()]
+        goals, taken = [each for each in lines if isinstance(each, Goal)], {0}
+        for goal in goals:
+            goal.id = max(0, *(each.id for each in goals)) + 1 if goal.id in taken else goal.id
+            taken.add(goal.id)
+        return lines
+
+    def given_up(self) -> int:
+        """Goals abandoned in a row since news last came. Those that only went with their parent do not count."""
+        closed, heard = self._closed(), bearings_of(self.run).heard
+        ids = {goal.id for goal in closed}
+        states = [goal.state for goal in closed[::-1] if goal.time.timestamp() > heard and goal.parent not in ids]
+        return next((at for at, state in enumerate(states) if state != "abandoned"), len(states))
 
     def open(self) -> list[Goal]:
         return sorted((goal for goal in self.all() if goal.open), key=lambda goal: (goal.priority, goal.id))
@@ -88,6 +110,8 @@ class Goals:
                 recent = goal.by != "owner" and now - other.time < NOT_AGAIN_FOR
                 if (other.open or recent) and _alike(goal.title, other.title):
                     raise ToolError(f"That is a goal already: {other.line()}")
+            if goal.by != "owner" and self.given_up() >= MAX_GIVEN_UP:
+                raise ToolError(f"Your last {MAX_GIVEN_UP} goals were abandoned. Set none until your owner writes.")
             if len(self.open()) >= MAX_OPEN:
                 raise ToolError(f"{MAX_OPEN} goals are open. Finish or abandon one first.")
             if goal.parent and (not self.get(goal.parent).open or self._depth(goal.parent) >= MAX_DEPTH):
@@ -123,7 +147,7 @@ class Goals:
     def failure_of(self, check: str) -> str | None:
         try:
             bash(self.run, command=check)
-        except ToolError as error:
+        except (ToolError, ValueError) as error:  # the second, if it holds a null character
             return pages.clip(str(error), 600)
         return None
 
@@ -138,6 +162,9 @@ class Goals:
             goal.check, goal.check_failed = goal.check * failed, failed
             self.save(goal)
 
+    def _closed(self) -> list[Goal]:
+        return sorted((goal for goal in self.all() if not goal.open), key=lambda goal: goal.time)
+
     def _depth(self, number: int | None) -> int:
         parent = next((each.parent for each in self.all() if each.id == number), None)
         return 1 + self._depth(parent) if parent and number and parent < number else 1
@@ -150,22 +177,16 @@ class Goals:
             yield
 
     def _write(self, goal: Goal) -> None:
-        """A line that is not understood is kept as it is."""
         goal.changed, goal.evidence = f"{self.run.now():%Y-%m-%d %H:%M:%S}", goal.evidence[-KEPT_EVIDENCE:]
-        closed = sorted((each for each in self.all() if not each.open), key=lambda each: each.time)
-        gone = {goal.id, *(each.id for each in closed[:-KEPT_CLOSED])}
-        lines = [line for line in pages.read(self.path).splitlines() if line.strip()]
-        lines = [line for line in lines if not (old := _parsed(line)) or old.id not in gone]
-        fields = {name: value for name, value in vars(goal).items() if value}
-        pages.write(self.path, "\n".join([*lines, json.dumps(fields, ensure_ascii=False)]))
+        gone = {goal.id, *(each.id for each in self._closed()[:-KEPT_CLOSED])}
+        kept = [each for each in self.lines() if isinstance(each, str) or each.id not in gone]
+        pages.write(self.path, "\n".join(map(_as_line, [*kept, goal])))
 
 
-def _parsed(line: str) -> Goal | None:
-    with contextlib.suppress(ValueError, TypeError, AttributeError, KeyError):
-        goal = Goal(**{name.lower(): value for name, value in json.loads(line).items()})
-        goal.state, goal.id, goal.priority = goal.state.lower(), int(goal.id), int(goal.priority)
-        return goal if goal.time and goal.in_full() else None
-    return None
+def _as_line(goal: Goal | str) -> str:
+    if isinstance(goal, str):
+        return goal
+    return json.dumps({name: value for name, value in vars(goal).items() if value}, ensure_ascii=False)
 
 
 def _alike(title: str, other: str) -> bool:

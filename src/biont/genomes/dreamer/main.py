@@ -34,7 +34,9 @@ def describe(run: Run) -> list[Json]:
 
 
 def call(run: Run) -> Json:
-    return toolbox(run).call(run.input["tool"], run.input["arguments"])
+    result = toolbox(run).call(run.input["tool"], run.input["arguments"])
+    changed_goals = run.input["tool"] in ("set_goal", "update_goal") and not result["failed"]
+    return result | ({"idle_in": 60} if changed_goals else {})
 
 
 def test(run: Run) -> Json:

@@ -1,12 +1,16 @@
 """Memory files. They are Markdown lists that people edit too, so a line that is not understood is kept as it is."""
 
+import functools
+import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
-from biont.sdk import citations
+from biont.sdk import ToolError, citations, tool
 
+Record = TypeVar("Record")
 BULLET = re.compile(r"[\s\ufeff]*(?:[-*+]|\d+[.)])\s+")
 DAMAGE = re.compile(r"[\x00-\x08\udc80-\udcff]")
 
@@ -26,6 +30,19 @@ def write(path: Path, text: str) -> None:
 
 def _readable(path: Path) -> bool:
     return os.access(path, os.R_OK) and path.is_file()
+
+
+def record(kind: type[Record], text: str) -> Record | None:
+    """A dataclass from a JSON object, checked as a tool's arguments are. None if it does not fit."""
+    try:
+        fields = {name.lower(): value for name, value in json.loads(text).items()}
+        json.dumps(fields, ensure_ascii=False).encode()  # damaged text could not be sent to the host
+        return kind(**_shape_of(kind.__init__).checked(fields))
+    except (ToolError, ValueError, TypeError, AttributeError, KeyError, RecursionError):
+        return None
+
+
+_shape_of = functools.cache(tool)
 
 
 def one_line(text: str, longest: int = 500) -> str:

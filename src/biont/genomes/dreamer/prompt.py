@@ -89,7 +89,7 @@ def _agents(run: Run) -> str:
 def flagged(run: Run, *texts: str) -> list[str]:
     """The creature's own notes, with a warning on each line that the host traces to outside text."""
     lines = list({line for text in texts for line in text.splitlines() if line.strip()})[:200]
-    found = run.origins([(citations.claim(line), citations.split(line)[1][:100]) for line in lines])
+    found = run.origins([(citations.claim(line)[:20_000], citations.split(line)[1][:100]) for line in lines])
     outside = {line for line, each in zip(lines, found, strict=True) if each["origin"] == "outside"}
     return [
         "\n".join(citations.split(line)[0] + OUTSIDE * (line in outside) for line in text.splitlines())

@@ -81,7 +81,8 @@ class Wake:
         unchanged = self.talk.messages and not dreamt and digest == state.prompt
         waiting = [message["id"] for message in run.inbox()]
         state.prompt = digest
-        if run.resumed and (self.talk.messages or state.task):
+        # One that was cut short before any model answered keeps its cause, and has nothing to go on with.
+        if run.resumed and run.cause not in ("idle", "timer") and (self.talk.messages or state.task):
             if not unchanged or (run.cause in ("rounds", "rested") and not restarted):
                 compaction.carry_over(run, self.talk, summarise=not dreamt and bool(self.talk.messages))
             return [run.note]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from drives import Drives
-from goals import MAX_REVIVALS, Goal, Goals
-from hypotheses import Hypotheses
+from goals import MAX_GIVEN_UP, MAX_REVIVALS, STALL_AFTER, Goal, Goals
+from hypotheses import MAX_OPEN, Hypotheses
 from mood import Mood
 from pages import Page
 from soul import Soul
@@ -69,8 +69,8 @@ class Will:
         rungs += [self._seed, self._review, self._musings] if self.guidance["background"] else []
         for rung in rungs[:1] if self.run.input["manual"] else rungs:
             for choice in rung():
-                if self.mood.rating(choice.name) >= 0 or choice.name == "dream":
-                    yield choice._replace(ready=max(choice.ready, not_before))
+                ready = max(choice.ready, not_before, self.mood.objects_until(choice.name))
+                yield choice._replace(ready=ready, reason=choice.reason[:1000])
 
     def _directive(self) -> Choice | None:
         given, bearings = self.guidance["directive"], self.bearings
@@ -86,8 +86,11 @@ class Will:
 
         parents = {goal.parent for goal in self.goals}
         live = [goal for goal in self.goals if goal.state == "active" and goal.id not in parents]
-        for goal in sorted(live, key=lambda goal: (goal.priority - rating(goal), goal.by != "owner")):
-            gap = self.pause * 2**goal.misses + DAY * max(0, -rating(goal))
+        live.sort(key=lambda goal: (goal.priority - rating(goal), goal.by != "owner"))
+        if self.run.input["manual"]:  # it was woken for the one that it has just been given
+            live.sort(key=lambda goal: (goal.time, goal.id), reverse=True)
+        for goal in live:
+            gap = self.pause * 2 ** min(goal.misses, STALL_AFTER) + DAY * max(0, -rating(goal))
             liked = {1: " Its owner finds this work useful.", -1: " Its owner has objected to this work."}
             rank = "its only live goal" if len(live) == 1 else f"the foremost that is ready of {len(live)} live goals"
             reason = f'"{goal.title}" is {rank}.{liked.get(max(-1, min(rating(goal), 1)), "")}'
@@ -105,7 +108,7 @@ class Will:
                 yield Choice("revive", reason, goal.time.timestamp() + wait, f"goal {goal.id}")
 
     def _outward(self) -> Iterator[Choice]:
-        if self.mood.tone >= 0 and self._is_new("outward", STRETCH) and self.course.name in ("narrowing", "echoing"):
+        if self.mood.tone >= 0 and self._is_new("outward") and self.course.name in ("narrowing", "echoing"):
             yield Choice("outward", f"Its work is {self.course.name}. {self.course.why}", self._last("outward") + DAY)
 
     def _dream(self) -> Iterator[Choice]:
@@ -115,7 +118,7 @@ class Will:
             yield Choice("dream", reason, self.bearings.worked + HOUR)
 
     def _curiosity(self) -> Iterator[Choice]:
-        fresh = [each for each in Hypotheses(self.run).open() if each.id not in self.bearings.looked_into]
+        fresh = [each for each in Hypotheses(self.run).open()[-MAX_OPEN:] if each.id not in self.bearings.looked_into]
         if fresh and self.mood.tone >= 0:
             encouraged = self.mood.tone > 0 or self.mood.rating("curiosity") > 0
             ready = self.now + Drives(self.run).seconds_until_curious(0.125 if encouraged else 0.25)
@@ -123,7 +126,7 @@ class Will:
             yield Choice("curiosity", reason, ready, f"hypothesis {fresh[0].id}", fresh[0].item)
 
     def _seed(self) -> Iterator[Choice]:
-        if not self.goals and self._is_new("seed"):
+        if not self.goals and self._is_new("seed") and Goals(self.run).given_up() < MAX_GIVEN_UP:
             reason = "It has no open goal, and new experience since it last looked for one."
             yield Choice("seed", reason, self._last("seed") + 6 * HOUR)
 

@@ -1,6 +1,5 @@
 """Where work and will stand. They outlive a wake, but are no memory, so they are kept in the home."""
 
-import contextlib
 import functools
 import json
 from dataclasses import dataclass, field
@@ -30,7 +29,11 @@ class Work:
 @dataclass
 class Bearings:
     experience: int = 1
-    """Messages and actions so far, birth included, but not those that it thought up to pass the time."""
+    """Messages and actions so far, birth included, but not repeats or those that it thought up to pass the time."""
+    seen: list[int] = field(default_factory=list)
+    """Digests of its latest actions with their results."""
+    heard: float = 0
+    """When news last came from outside."""
     worked: float = 0
     """When it last used a model while awake."""
     last: dict[str, list[float]] = field(default_factory=dict)
@@ -44,19 +47,18 @@ class Bearings:
     looked_into: list[int] = field(default_factory=list)
     """Hypotheses."""
 
+    def __post_init__(self) -> None:
+        self.last = {name: [float(experience), float(time)] for name, (experience, time) in self.last.items()}
+
 
 @functools.cache
 def work_of(run: Run) -> Work:
-    with contextlib.suppress(ValueError, TypeError):
-        return Work(**json.loads(pages.read(run.home / ".work.json")))
-    return Work()
+    return pages.record(Work, pages.read(run.home / ".work.json")) or Work()
 
 
 @functools.cache
 def bearings_of(run: Run) -> Bearings:
-    with contextlib.suppress(ValueError, TypeError):
-        return Bearings(**json.loads(pages.read(run.home / ".will.json")))
-    return Bearings()
+    return pages.record(Bearings, pages.read(run.home / ".will.json")) or Bearings()
 
 
 def save(run: Run) -> None:

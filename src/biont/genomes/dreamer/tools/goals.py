@@ -31,7 +31,7 @@ def set_goal(
     if check.strip() and run.cause != "background" and goals.failure_of(check) is None:
         raise ToolError("That check passes already, so it shows nothing. Give one that fails until it is achieved.")
     found = [] if _by_owner(run) else run.origins([(title, None), (description, None)])
-    goal = Goal(0, title, priority=_checked(priority), description=description.strip(), check=check.strip())
+    goal = Goal(title, priority=_checked(priority), description=description.strip(), check=check.strip())
     goal.by, goal.parent = "owner" if _by_owner(run) else "creature", parent
     goal.borrowed = any(each["origin"] == "outside" for each in found)
     goal.milestones = dict.fromkeys(filter(None, steps), False)
@@ -43,7 +43,12 @@ def set_goal(
 def list_goals(run: Run, closed: Annotated[bool, "Those done or abandoned too."] = False) -> str:
     """List your goals, with their milestones, evidence and progress."""
     goals = Goals(run).open() + [goal for goal in Goals(run).all() if closed and not goal.open]
-    return "\n\n".join(goal.in_full() for goal in goals) or "There are no goals."
+    odd = [
+        f"Not understood in goals.jsonl: {pages.clip(each, 200)}"
+        for each in Goals(run).lines()
+        if isinstance(each, str)
+    ]
+    return "\n\n".join([*(goal.in_full() for goal in goals), *odd]) or "There are no goals."
 
 
 @tool

@@ -12,7 +12,8 @@ from biont.sdk import Run, ToolError, tool
 def say(run: Run, text: str, urgent: bool = False, files: list[str] | None = None) -> str:
     """Tell your owner something now, and go on working."""
     drives = Drives(run)
-    asked = "tool" in run.input or bool(work_of(run).task)  # the owner's own call, or work that they gave
+    # The owner's own call, or work that they gave.
+    asked = "tool" in run.input or (run.cause != "background" and bool(work_of(run).task))
     if not asked and not urgent and drives.urgent("silence"):
         raise ToolError("Not sent: your owner has not answered your last messages. Keep it, unless it is urgent.")
     answer = run.use("say", text=text, files=files)
