@@ -98,6 +98,7 @@ def pages(count: int) -> dict[str, list[Request]]:
         "Mind, 300 observations": own("/tabs", "/tabs/3"),
         "Mind, tools": own("/tabs", "/tools", "/tool-use"),
         "Mind, workspace": own("/tabs", "/files"),
+        "Will": own("/will", "/schedules", "/tabs", "/tabs/7", "/tabs/8", "/tabs/9"),
         "Evolution": own("", "/proposals", "/scores"),
         "Spend, 90 days": [("spend/days", {"days": 90}), ("settings", {})],
         "Health": [("host", {}), ("providers", {})],

@@ -125,7 +125,10 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
 
 def _listen(address: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+        listening = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+        # asyncio leaves this off for a socket that it did not make, and each answer would wait 40 ms.
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listening
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise Conflict(f"Cannot listen on {address}:{port}: {cause}. Choose another with --port.") from None

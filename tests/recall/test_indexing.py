@@ -17,7 +17,7 @@ def test_the_journal_is_indexed_as_it_grows_but_not_its_echoes(world, ada, model
     assert found("echo") == [("tool_call", "ada")]
     assert found("penguin") == [("tool_result", "bash")]
     assert found("otter") == [("said", "ada")]
-    assert len(ada.call("events_containing", "an otter")) == 1
+    assert len(ada.call("holders", ["an otter"])[0]) == 1
 
 
 def test_memory_files_are_followed_through_edits_and_deletion(ada):
@@ -96,7 +96,7 @@ def test_an_erased_event_is_never_indexed(ada):
     ada.erase(ada.world.entries("note")[0]["id"])
     ada.call("drop")
     assert ada.ids("zanzibar") == ["kept"]
-    assert ada.call("events_containing", "first") == []
+    assert ada.call("holders", ["first"])[0] == []
 
 
 def test_forgotten_text_leaves_the_bytes_of_the_index(world, ada):

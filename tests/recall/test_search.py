@@ -2,10 +2,10 @@ def test_a_query_is_never_taken_for_syntax(ada):
     ada.remember(key="The spare key is under the pot.")
     for query in ('"key', "key*", "NOT key", "key AND", "NEAR(key pot", "text:key", "-key ^", "key'; --", "key\0{}"):
         assert ada.ids(query) == ["key"], query
-        assert len(ada.call("events_containing", query)) <= 1
+        assert len(ada.call("holders", [query])[0]) <= 1
     for query in ('"', "*", "()", "\\", "🙂", "zeppelin " * 10_000):
         assert ada.ids(query) == []
-        assert ada.call("events_containing", query) == []
+        assert ada.call("holders", [query])[0] == []
 
 
 def test_any_script_can_be_searched(ada):
@@ -71,9 +71,9 @@ def test_a_text_is_given_once_and_a_long_one_with_its_excerpt(ada):
 def test_events_can_be_found_by_phrase_and_left_out(ada):
     ada.remember(a="Never deploy on Friday!", b="On Friday, never deploy.", c="Never deploying on Friday", d="去北京玩")
     events = {hit["id"]: hit["event"] for hit in ada.hits("friday 北京")}
-    assert ada.call("events_containing", "never DEPLOY, on friday") == [events["a"]]
-    assert ada.call("events_containing", "on friday", 2) == [events["a"], events["b"]]
-    assert ada.call("events_containing", "北京") == [events["d"]]
+    assert ada.call("holders", ["never DEPLOY, on friday"])[0] == [events["a"]]
+    assert ada.call("holders", ["on friday"], 2)[0] == [events["a"], events["b"]]
+    assert ada.call("holders", ["北京"])[0] == [events["d"]]
     assert {hit.id for hit in ada.call("search", "friday", exclude_events=[events["a"]])} == {"b", "c"}
 
 
@@ -83,7 +83,7 @@ def test_a_creature_never_sees_another_or_an_earlier_namesake(world, ada, bob):
     bob.remember(same="Bob's code word is egret.")
     assert len(ada.ids("heron")) == 2
     assert bob.texts("code word heron") == ["Bob's code word is egret."]
-    assert bob.call("events_containing", "heron") == []
+    assert bob.call("holders", ["heron"])[0] == []
 
     world.request("DELETE", "creatures/ada")
     assert not ada.bytes_on_disk()

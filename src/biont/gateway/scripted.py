@@ -121,6 +121,8 @@ def json_server(answer: Callable[[str, Any, Json], tuple[int, Json]], port: int 
     """Serve POST requests on loopback, in the background, with `answer(path, headers, body)`."""
 
     class Handler(BaseHTTPRequestHandler):
+        disable_nagle_algorithm = True
+
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status, reply = answer(self.path, self.headers, body)

@@ -73,13 +73,8 @@ class Recall:
             self._finish_later(creature, may_start=wait_for_meaning)
         return [Hit(**self._config.scrub(vars(hit))) for hit in hits]  # the journal is scrubbed, but files are not
 
-    async def events_containing(self, creature: str, phrase: str, limit: int = 20) -> list[int]:
-        """Indexed events that hold the phrase's words side by side, whatever the case and punctuation. Oldest first."""
-        creature = self._indexes.spelled(creature)
-        return await self._indexes.run_fresh(creature, lambda index: index.events_containing(phrase, limit))
-
     async def holders(self, creature: str, phrases: Sequence[str], limit: int = 20) -> list[list[int]]:
-        """`events_containing`, for many phrases at once."""
+        """For each phrase, the events that hold its words side by side, in any case and punctuation. Oldest first."""
         creature = self._indexes.spelled(creature)
 
         def find(index: "Index") -> list[list[int]]:

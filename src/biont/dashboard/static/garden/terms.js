@@ -7,14 +7,15 @@ import { ask, dollars, field, numberOrNull, select, tick } from "../ui/dialog.js
 import { action, toast } from "../ui/parts.js";
 
 export const EVOLVE = { auto: "Adopt what wins a trial", ask: "Always ask me", free: "Adopt whatever runs" };
+export const NETWORKS = { public: "Public internet", listed: "Listed hosts", none: "None" };
 const NAME_RULE = "Letters, digits, - and _";
 
 async function usual() {
   const [models, { settings }] = await Promise.all([get("models"), get("settings")]);
-  return { ...models, daily: settings.budget.daily };
+  return { ...models, daily: settings.budget.daily, network: settings.network.mode };
 }
 
-function termFields({ main, offers, daily }, own = {}) {
+function termFields({ main, offers, daily, network }, own = {}) {
   const known = offers.filter((each) => each.has_key || ["entry", "embedded"].includes(each.kind));
   return [
     h(
@@ -28,6 +29,7 @@ function termFields({ main, offers, daily }, own = {}) {
       known.map((each) => h("option", { value: each.prefix + each.model })),
     ),
     field("Changes to its own mind", select("evolve", EVOLVE, own.evolve)),
+    field("Network", select("network", NETWORKS, own.network ?? network), "biont grant lists hosts, and mounts folders."),
     tick("locked", "Approval lock", "Anything that runs or changes something waits for your yes.", own.locked),
   ];
 }
@@ -80,6 +82,7 @@ export async function spawn() {
       name: values.name,
       genome: values.genome,
       manual: "manual" in values,
+      network: values.network === defaults.network ? null : values.network,
     });
     await refresh();
     location.hash = `#/c/${born.name}`;
@@ -101,6 +104,10 @@ export async function editTerms(creature) {
     // Only what changed: a purpose that is sent again would wake it.
     const changes = Object.entries(termsOf(values)).filter(([key, value]) => value !== before[key]);
     await send("PATCH", `creatures/${name}`, Object.fromEntries(changes));
+    if (values.network !== creature.network) {
+      const grants = `creatures/${name}/grants`;
+      await send("PUT", grants, { ...(await get(grants)), network: values.network });
+    }
     toast("Saved.");
   });
 }

@@ -1,13 +1,11 @@
 // Beside a life: what the creature is for, and on what terms.
 
 import { spending } from "../garden/controls.js";
-import { EVOLVE } from "../garden/terms.js";
+import { EVOLVE, NETWORKS } from "../garden/terms.js";
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { action, facts, when } from "../ui/parts.js";
-
-const NETWORKS = { public: "Public internet", listed: "Listed hosts", none: "None" };
 
 export function rail(creature) {
   const { name, state, waiting_messages: waiting, probation } = creature;
