@@ -27,10 +27,12 @@ from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
 from biont.api.owner_schedules import schedule_routes, webhook_routes
+from biont.api.owner_services import service_routes
 from biont.api.owner_tasks import task_routes
 from biont.api.owner_views import view_routes
 from biont.api.owner_will import will_routes
 from biont.api.plumbing import handle_errors, limit_body
+from biont.api.service_gate import Gate
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.dashboard.pages import page_routes
@@ -109,10 +111,11 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         title="Biont", version=biont.__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     handle_errors(app, host.config)
-    builders = [partial(creature_routes, host), partial(host_routes, host, access)]
+    gate = Gate(host)
+    builders = [partial(creature_routes, host), partial(host_routes, host, access), partial(service_routes, host, gate)]
     builders += [*(partial(routes, host) for routes in ROUTES), partial(page_routes, access)]
     return uvicorn.Config(
-        access.guard(limit_body(with_routes(app, builders))),
+        gate.before(access.guard(limit_body(with_routes(app, builders)))),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -16,6 +16,7 @@ from biont.cli import (
     reports,
     reviews,
     schedules,
+    services,
     settings,
     tasks,
     will,
@@ -31,6 +32,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
+    services,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -107,6 +107,17 @@ class Sandbox(Section):
     disk_mb: int = Field(20_480, ge=1, description="For everything that a creature can write.")
 
 
+class Programs(Section):
+    at_once: int = Field(
+        4, ge=1, le=32, description="Services and jobs of one creature. They share out a run's memory and processes."
+    )
+    max_failures: int = Field(5, ge=1, le=100, description="In a row, before the host gives a service up.")
+    wake_seconds: float = Field(300, ge=1, description="The least time between two wakes by one service.")
+    domain: str = Field(
+        "localhost", pattern=r"^[a-z0-9][a-z0-9.-]{0,200}$", description="Each service is opened at a name under this."
+    )
+
+
 class Network(Section):
     mode: Annotated[Literal["public", "listed", "none"], Caseless] = Field(
         "public", description="For a creature that has no mode of its own: `public`, `listed` or `none`."
@@ -242,6 +253,7 @@ class Settings(Section):
     budget: Budget = Budget.model_validate({})
     life: Life = Life.model_validate({})
     sandbox: Sandbox = Sandbox.model_validate({})
+    services: Programs = Programs.model_validate({})
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})
     commands: Commands = Commands.model_validate({})

@@ -24,6 +24,9 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import web
+from biont.reach.programs import tools as program_tools
+from biont.reach.programs.book import Book
+from biont.reach.programs.keeper import Keeper
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -36,6 +39,9 @@ class Host(Habitat):
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
         self.catalogue.offer_group("web", web.TOOLS)
+        self.keeper = Keeper(self)
+        self.programs = Book(self, self.keeper)
+        self.catalogue.offer_group("services", program_tools.tools_of(self.programs, self.keeper))
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
@@ -74,6 +80,7 @@ class Host(Habitat):
             self.upkeep.serve(),
             self.evolution.serve(),
             self.scheduler.serve(),
+            self.keeper.serve(),
             self.telegram.serve(),
             self.warm_up(models),
         ]

@@ -64,6 +64,7 @@ class Forgetting:
         await self._search_journal()
         lines = [(name, line) for name, line in lines if self._concerns(line)]
         lines += [(f"schedule {number}", " ".join(text.split())) for number, text in self._schedules().items()]
+        lines += [(f"service {name}", " ".join(text.split())) for name, text in self._programs().items()]
         return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines])
 
     async def erase(self) -> Found:
@@ -94,6 +95,7 @@ class Forgetting:
         database, name = self._services.database, self._creature
         self._erase_schedules()
         self._erase_subtasks()
+        self._erase_programs()
         for review in self._reviews():
             if review.kind == "mind":  # its proposal could never be decided without it
                 database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
@@ -124,6 +126,19 @@ class Forgetting:
                 services.subtasks.change(subtask.id, instruction=GONE, result="")
             services.conversations.clear_subtask(self._creature, subtask.id)
             services.subtasks.place(subtask.id, [], only=True)
+
+    def _programs(self) -> dict[str, str]:
+        """The services and jobs whose commands would bring it back."""
+        rows = self._services.database.all("SELECT name, command FROM programs WHERE creature = ?", self._creature)
+        return {name: command for name, command in rows if self._holds_phrase(f"{name} {command}")}
+
+    def _erase_programs(self) -> None:
+        database, creature = self._services.database, self._creature
+        for name in self._programs():
+            database.write("DELETE FROM programs WHERE creature = ? AND name = ?", creature, name)
+        for number, log, detail in database.all("SELECT id, log, detail FROM programs WHERE creature = ?", creature):
+            if self._given or self._holds_phrase(f"{log} {detail}"):
+                database.write("UPDATE programs SET log = '', detail = '' WHERE id = ?", number)
 
     def _schedules(self) -> dict[int, str]:
         """Those that would bring it back."""

@@ -13,6 +13,7 @@ from biont.store.journal import Journal
 MAX_WAITING = 1000
 SENDERS = {"owner": "your owner", "host": "the host"}
 SENDERS |= {"schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook"}
+SENDERS |= {"service": "a service", "job": "a background job"}
 
 
 @dataclass(frozen=True)

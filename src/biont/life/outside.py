@@ -5,14 +5,22 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator
 
+from biont.config.settings import Settings
 from biont.errors import BiontError
 from biont.life.runs import Run
 from biont.life.services import Services
+from biont.sandbox import Limits
 from biont.store import events
 from biont.world.outlet import Outlet
 from biont.world.proxy import Proxy
 
-WORKING = ("wake", "subtask", "call", "command", "describe")  # the last may be the one that installs dependencies
+WORKING = ("wake", "subtask", "call", "command", "service", "describe")  # the last may install dependencies
+
+
+def limits(settings: Settings, entry: str) -> Limits:
+    """A creature's services and jobs share out the memory and processes of one run."""
+    whole, parts = settings.sandbox, settings.services.at_once if entry == "service" else 1
+    return Limits(whole.memory_mb // parts, whole.processes // parts, whole.cpu_seconds, whole.disk_mb)
 
 
 def outlet_of(services: Services, run: Run) -> Outlet:

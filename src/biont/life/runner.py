@@ -19,11 +19,12 @@ from biont.life.folders import Folders
 from biont.life.runs import GRACE_SECONDS, Ending, Run
 from biont.life.services import Services
 from biont.life.thinking import caller_for, standing_orders
-from biont.sandbox import Exit, Job, Limits, Mount, Sandbox, Unavailable
+from biont.sandbox import Exit, Job, Mount, Sandbox, Unavailable
 from biont.sandbox.scratch import scratch_folder
 
 Listener = Callable[[Run], asyncio.Protocol]
 """Makes the HTTP side of one connection to a run's socket."""
+BUILT_IN = {"command": "biont.sdk.scheduled", "service": "biont.sdk.service"}
 
 
 class Runner:
@@ -32,6 +33,8 @@ class Runner:
         self.sandbox = sandbox
         self.extra_mounts: list[Mount] = []
         self.listener: Listener | None = None
+        self.switchboard: Callable[[Run, socket.socket], contextlib.AbstractAsyncContextManager[None]] | None = None
+        """Serves the socket through which a working run reaches its creature's services."""
         self.reaches_outside = False
         """True for the real host alone."""
         self.problem: str | None = "The sandbox has not been checked yet."
@@ -75,6 +78,7 @@ class Runner:
                 scratch_folder(self._services.home.runs) as folder,
                 self._socket(run, folder),
                 self._proxy(run, folder),
+                self._lines(run, folder),
             ):
                 job = asyncio.create_task(
                     self.sandbox.run(self._job(run, creature, given, [*instead, Mount("biont/run", folder)]))
@@ -129,6 +133,17 @@ class Runner:
         finally:
             (folder / "proxy.sock").unlink(missing_ok=True)
 
+    @contextlib.asynccontextmanager
+    async def _lines(self, run: Run, folder: Path) -> AsyncIterator[None]:
+        if not self.switchboard or run.entry not in outside.WORKING:
+            yield
+            return
+        try:
+            async with self.switchboard(run, _bound(folder, "services.sock")):
+                yield
+        finally:
+            (folder / "services.sock").unlink(missing_ok=True)
+
     def _job(self, run: Run, creature: Creature, given: Mapping[str, Any], special: Sequence[Mount]) -> Job:
         settings = self._services.config.settings
         folders = Folders(self._services.home, creature.name)
@@ -149,11 +164,11 @@ class Runner:
             "dependencies": genome.dependencies,
             **given,
         }
-        built_in = run.entry == "command"
-        module = ["biont.sdk.scheduled"] if built_in else ["biont.sdk", getattr(genome.entry_points, run.entry)]
+        built_in = BUILT_IN.get(run.entry)
+        module = [built_in] if built_in else ["biont.sdk", getattr(genome.entry_points, run.entry)]
         return Job(
             ["python", "-P", "-m", *module],
-            Limits(**settings.sandbox.model_dump(exclude={"backend"})),
+            outside.limits(settings, run.entry),
             list(mounts.values()),
             "creature/workspace",
             json.dumps(self._services.config.scrub(stdin)).encode(),

@@ -39,6 +39,7 @@ class Supervisor:
         self._background = Background(services, runner, self.dreams)
         self._subtasks = SubtaskRuns(services, runner, self._running)
         self._beside: dict[asyncio.Task[Any], str] = {}
+        self._lasting: dict[asyncio.Task[Any], str] = {}
         self.on_run_end: Callable[[Run, Ending], Ending] = lambda _, ending: ending
         """Sees each ending before it takes effect, and may put another in its place."""
         self._held: set[str] = set()
@@ -165,16 +166,20 @@ class Supervisor:
     def may_run(self, name: str) -> bool:
         return not (self.panicking or self._closing or name in self._held)
 
-    def beside(self, name: str, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
-        """Do other work for a creature, such as a trial. Whatever ends its runs cancels this too."""
+    def beside(self, name: str, work: Coroutine[Any, Any, Result], *, lasting: bool = False) -> asyncio.Task[Result]:
+        """Do other work for a creature, such as a trial. Whatever ends its runs cancels this too.
+
+        `lasting` work, such as a service, does not make the creature busy.
+        """
         try:
             name = self._allowed(name).name
         except BiontError:
             work.close()
             raise
         task = asyncio.create_task(work)
-        self._beside[task] = name
-        task.add_done_callback(self._beside.pop)
+        tasks = self._lasting if lasting else self._beside
+        tasks[task] = name
+        task.add_done_callback(tasks.pop)
         return task
 
     def start(self, name: str) -> None:
@@ -226,12 +231,12 @@ class Supervisor:
             yield
 
     @contextlib.asynccontextmanager
-    async def paused(self, name: str, ending: Ending = FOR_UPKEEP) -> AsyncIterator[None]:
+    async def paused(self, name: str, ending: Ending = FOR_UPKEEP, *, lasting_too: bool = True) -> AsyncIterator[None]:
         """End a creature's runs and start none until the block ends. Interrupted work then goes on."""
         async with self._pausing[name]:
             self._held.add(name)
             try:
-                await self._end_runs(ending, name)
+                await self._end_runs(ending, name, lasting_too=lasting_too)
                 yield
             finally:
                 self._held.discard(name)
@@ -303,8 +308,9 @@ class Supervisor:
         else:
             self._nudge.set()
 
-    async def _end_runs(self, ending: Ending, only: str | None = None) -> None:
-        tasks = [task for task, name in self._beside.items() if only in (None, name)]
+    async def _end_runs(self, ending: Ending, only: str | None = None, *, lasting_too: bool = True) -> None:
+        others = self._beside | (self._lasting if lasting_too else {})
+        tasks = [task for task, name in others.items() if only in (None, name)]
         for task in tasks:
             cancel(task)
         tasks += [self._running.cut_short(run, ending) for run in self._running if only in (None, run.creature)]

@@ -1,4 +1,4 @@
-"""Daily housekeeping, done for each creature while nothing of it is running."""
+"""Daily housekeeping, done for each creature while nothing of it but its services is running."""
 
 import asyncio
 import logging
@@ -29,5 +29,5 @@ class Upkeep:
         for name in (creature.name for creature in services.creatures.all()):
             if self._done.get(name) != today and not self._supervisor.is_busy(name):
                 self._done[name] = today
-                async with self._supervisor.paused(name):
+                async with self._supervisor.paused(name, lasting_too=False):
                     await services.retention.apply(name)

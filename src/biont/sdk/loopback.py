@@ -5,6 +5,7 @@ import functools
 import os
 import socket
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from biont.sdk.client import connect
@@ -17,26 +18,64 @@ def base_url() -> str:
 
 
 def use_proxy() -> None:
-    """Send this process and its children through the host's proxy, if the run has one."""
+    """Send this process and its children through the host's proxy, if the run has one, and to its services."""
+    if Path(os.environ["BIONT_ROOT"], "biont/run/services.sock").exists():
+        _reach_services()
     if Path(os.environ["BIONT_ROOT"], "biont/run/proxy.sock").exists():
         url = _forward("proxy.sock")
         settings = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
         os.environ.update(settings | {name.upper(): value for name, value in settings.items()})
 
 
+def line_for(purpose: str) -> socket.socket:
+    line = connect("services.sock")
+    line.sendall(f"{purpose}\n".encode())
+    return line
+
+
+def join(one: socket.socket, other: socket.socket) -> None:
+    """Copy both ways. They close when the copying ends, if nothing else holds them."""
+    for ends in ((one, other), (other, one)):
+        threading.Thread(target=_copy, args=ends, daemon=True).start()
+
+
+def _reach_services() -> None:
+    """Listen on the ports of the creature's services. The host tells them now, and again when they change."""
+    news = line_for("ports").makefile("rb")
+    listeners: dict[int, socket.socket] = {}
+
+    def take_up(told: bytes) -> None:
+        ports = set(map(int, told.split()))
+        for port in listeners.keys() - ports:
+            listeners.pop(port).shutdown(socket.SHUT_RDWR)
+        for port in ports - listeners.keys():
+            with contextlib.suppress(OSError):  # a program of this run has the port
+                listeners[port] = socket.create_server(("127.0.0.1", port))
+                _serve(listeners[port], functools.partial(line_for, str(port)))
+
+    def follow() -> None:
+        with contextlib.suppress(OSError):
+            for told in news:
+                take_up(told)
+
+    take_up(news.readline())
+    threading.Thread(target=follow, daemon=True).start()
+
+
 def _forward(name: str) -> str:
     listener = socket.create_server(("127.0.0.1", 0))
-    threading.Thread(target=_accept, args=(listener, name), daemon=True).start()
+    _serve(listener, functools.partial(connect, name))
     return f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
-def _accept(listener: socket.socket, name: str) -> None:
-    while True:
-        with contextlib.suppress(OSError):
-            client, host = listener.accept()[0], connect(name)
-            for ends in ((client, host), (host, client)):
-                threading.Thread(target=_copy, args=ends, daemon=True).start()
-            del client, host, ends  # they close when the copying ends
+def _serve(listener: socket.socket, far_end: Callable[[], socket.socket]) -> None:
+    def accept() -> None:
+        with listener:
+            while listener.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                with contextlib.suppress(OSError):
+                    join(listener.accept()[0], far_end())
+
+    threading.Thread(target=accept, daemon=True).start()
 
 
 def _copy(source: socket.socket, target: socket.socket) -> None:

@@ -133,6 +133,15 @@ class Connection(Event):
 
 
 @dataclass(frozen=True)
+class Service(Event):
+    """A service or a job was set, started, ended or removed."""
+
+    kind = "service"
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Notice(Event):
     """Something that the owner should know."""
 

@@ -7,11 +7,12 @@ import { tabView } from "../mind/memory.js";
 import { ask, field } from "../ui/dialog.js";
 import { action, badge, card, live, meter, when } from "../ui/parts.js";
 import { schedulesCard } from "./schedules.js";
+import { servicesCard } from "./services.js";
 
 const SHOWN = 12;
 const CHOICES = { "kill switch": "bad", directive: "warn", goal: "good", revive: "good", rest: "plain" };
 const SUBTASKS = { open: "good", done: "dream", failed: "bad", "timed out": "bad" };
-const MATTERS = ["state", "decision", "background", "subtask", "schedule", "tool_result", "changed", "message", "tick"];
+const MATTERS = "state decision background subtask schedule service tool_result changed message tick".split(" ");
 
 function directiveCard(name, directive) {
   const steer = () => {
@@ -77,13 +78,13 @@ function subtasksCard(name, subtasks) {
 
 export function willPage(root, signal, name) {
   async function draw() {
-    const [will, schedules, tabs] = await Promise.all(
-      ["will", "schedules", "tabs"].map((each) => get(`creatures/${name}/${each}`)),
+    const [will, schedules, services, tabs] = await Promise.all(
+      ["will", "schedules", "services", "tabs"].map((each) => get(`creatures/${name}/${each}`)),
     );
     const own = await Promise.all(tabs.map((tab, at) => tab.page === "will" && tabView(name, at, tab, tab.title)));
     return h(
       ".will",
-      h(".panel", own, schedulesCard(name, schedules), subtasksCard(name, will.subtasks)),
+      h(".panel", own, schedulesCard(name, schedules), servicesCard(name, services), subtasksCard(name, will.subtasks)),
       h(
         ".panel",
         directiveCard(name, will.directive),

@@ -1,0 +1,77 @@
+"""The owner's way into services. Each has a host name of its own, since cookies do not tell ports apart."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import time
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from biont.api.access import LINK_SECONDS
+from biont.api.service_relay import relay
+from biont.errors import BiontError
+from biont.host import Host
+from biont.reach.programs.records import Program
+
+SIGN_IN_PATH = "/.biont/signin"
+COOKIE = "biont_service"
+NAME = re.compile(r"(s([0-9]{1,15})-[0-9a-f]{12}\.[^:]+)(:[0-9]+)?")
+PRIVATE = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store"}
+
+
+class Gate:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._codes: dict[str, tuple[int, float]] = {}
+
+    def new_link(self, program: Program, scheme: str, port: int | None) -> str:
+        """It signs one browser in to this service alone, and works once."""
+        if not program.port:
+            raise BiontError(f"{program.title} has no port, so there is nothing to open.")
+        code = secrets.token_urlsafe(24)
+        self._codes[code] = (program.id, time.monotonic() + LINK_SECONDS)
+        return f"{scheme}://{self._name(program.id)}{f':{port}' * bool(port)}{SIGN_IN_PATH}?code={code}"
+
+    def before(self, app: ASGIApp) -> ASGIApp:
+        """Requests for a service's name never reach `app`."""
+
+        async def sort(scope: Scope, receive: Receive, send: Send) -> None:
+            request = Request(scope, receive)
+            found = NAME.fullmatch(request.headers.get("host", "").lower())
+            is_service = found and found[1] == self._name(int(found[2]))
+            await (await self._answer(request, int(found[2])) if found and is_service else app)(scope, receive, send)
+
+        return sort
+
+    async def _answer(self, request: Request, number: int) -> Response:
+        program, session = self._host.keeper.records.find(number), self._signed(f"session {number}")
+        if not program or not program.port:
+            return PlainTextResponse("This service is gone.", 404)
+        how = f"Open it from the dashboard, or get a link with: biont services {program.creature} open {program.name}"
+        if request.scope["path"] == SIGN_IN_PATH:
+            meant, until = self._codes.pop(request.query_params.get("code", ""), (0, 0))
+            if meant != number or until < time.monotonic():
+                return PlainTextResponse(f"This link is used or out of date. {how}", 401, PRIVATE)
+            response = HTMLResponse('<meta http-equiv="refresh" content="0; url=/">', headers=PRIVATE)
+            response.set_cookie(COOKIE, session, httponly=True, samesite="strict")
+            return response
+        origins = (None, *(f"{scheme}://{request.headers['host']}" for scheme in ("http", "https")))
+        own_page = request.headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+        signed_in = hmac.compare_digest(request.cookies.get(COOKIE, "").encode(), session.encode())
+        if not (signed_in and own_page and request.headers.get("origin") in origins):
+            return PlainTextResponse(f"You are not signed in. {how}", 401, PRIVATE)
+        try:
+            return await relay(
+                request, await self._host.keeper.connect(program.creature, program.port), self._host.config
+            )
+        except BiontError as error:
+            return PlainTextResponse(str(error), 502)
+
+    def _name(self, number: int) -> str:
+        return f"s{number}-{self._signed(f'name {number}')[:12]}.{self._host.config.settings.services.domain}"
+
+    def _signed(self, what: str) -> str:
+        return hmac.new(self._host.token.encode(), f"service {what}".encode(), hashlib.sha256).hexdigest()

@@ -1,0 +1,59 @@
+// Services and jobs: programs that go on while the creature sleeps.
+
+import { get, post, send } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { exact } from "../lib/format.js";
+import { ask, cancel, field, modal } from "../ui/dialog.js";
+import { action, badge, card } from "../ui/parts.js";
+
+const TONES = { running: "good", finished: "good", failed: "bad", restarting: "warn", held: "warn", stopped: "warn" };
+
+function add(name) {
+  const body = [
+    field("Name", h("input", { name: "service", required: true, maxlength: 40 })),
+    field("Command", h("textarea", { name: "command", required: true, rows: 3 }), "It stays in the foreground."),
+    field("Port", h("input", { name: "port", type: "number", min: 1024, max: 32767 }), "If it listens on one."),
+  ];
+  ask("Add a service", body, "Add", ({ service, command, port }) =>
+    post(`creatures/${name}/services`, { name: service, command, port: Number(port) || null }),
+  );
+}
+
+function row(creature, { id, name, kind, command, port, author, state, status, detail }) {
+  const path = `creatures/${creature}/services/${name}`;
+  const button = (label, glyph, work) => action(label, work, { glyph, bare: true });
+  const open = async () => void window.open((await post(`${path}/link`)).url, "_blank", "noopener,noreferrer");
+  async function showLog() {
+    const body = h(".exhibit", h("pre", exact((await get(`${path}/log`)).text || "Nothing yet.")));
+    modal(`Log of ${name}`, (close) => h(".form", body, h("footer", cancel(close, "Close"))));
+  }
+  const remove = () =>
+    ask(`Remove ${name}?`, h("p", "Its log goes with it."), "Remove", () => send("DELETE", path), "danger");
+  const notes = [
+    badge(kind),
+    badge(status, TONES[status]),
+    port && h("span", `port ${port}`),
+    h("span", author === "owner" ? "set by you" : "set by itself"),
+    status !== "running" && detail && h("span", detail),
+  ];
+  return h(
+    ".memory",
+    { "data-key": id },
+    h("div", h("p.excerpt", h("b", name), " ", exact(command)), h("small", notes)),
+    port && status === "running" && action("Open", open),
+    button("Log", "search", showLog),
+    state === "active"
+      ? button("Stop", "stop", () => post(`${path}/stop`))
+      : button("Start", "start", () => post(`${path}/start`)),
+    button("Remove", "trash", remove),
+  );
+}
+
+export function servicesCard(name, services) {
+  const rows = services.map((each) => row(name, each));
+  return card(
+    "Services",
+    action("New service", () => add(name), { glyph: "plus" }),
+    rows.length ? h("div", rows) : h("p.quiet", "None. A service keeps running while the creature sleeps."),
+  );
+}

@@ -1,0 +1,1 @@
+"""Services and jobs: programs that go on while their creature sleeps."""

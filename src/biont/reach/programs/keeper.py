@@ -1,0 +1,179 @@
+"""Keeping programs running: what the store says should run is started, and everything else is ended."""
+
+import asyncio
+import contextlib
+import logging
+
+from biont.clock import iso
+from biont.errors import Conflict
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.running import cancel, outcome
+from biont.life.runs import Ending, Run
+from biont.reach.programs.live import LOG_CHARACTERS, Line, Live
+from biont.reach.programs.records import Program, Records
+from biont.reach.programs.switchboard import Switchboard
+from biont.store import events
+
+log = logging.getLogger(__name__)
+LOOK_SECONDS = 1
+STEADY_SECONDS = 600  # after running this long, its earlier failures no longer count
+LONGEST_WAIT = 300
+TOLD_CHARACTERS = 2000
+CUT_SHORT = "The host ended it early, as it does for a stop, a panic or a shutdown. It is not repeated."
+
+
+def quoted(text: str) -> str:
+    """So that nothing which a program prints can pass for the host's or the owner's words."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+class Keeper:
+    def __init__(self, habitat: Habitat) -> None:
+        self._habitat = habitat
+        self._services = habitat.services
+        self.records = Records(habitat.services.database)
+        self._live: dict[int, Live] = {}
+        self._nudge = asyncio.Event()
+        self.change = asyncio.Event()
+        """Set, and replaced, whenever what is declared changes."""
+        habitat.runner.switchboard = lambda run, bound: Switchboard(self, run).on(bound)
+
+    async def serve(self) -> None:
+        while True:
+            self._nudge.clear()
+            try:
+                self.tick()
+            except Exception:  # a full disk, say: the next look tries again
+                log.exception("Could not look after the services")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await self._nudge.wait()
+
+    def tick(self) -> None:
+        wanted = {each.id: each for each in self.records.active() if self._is_allowed(each.creature)}
+        for number, live in self._live.items():
+            if number not in wanted:
+                cancel(live.task)
+            self._save_log(live)
+        for program in wanted.values():
+            if program.id in self._live or not self._habitat.supervisor.may_run(program.creature):
+                continue
+            if program.kind == "job" and program.started is not None:
+                self._end_for_good(program, "failed", CUT_SHORT)
+            elif program.due <= self._services.clock() and self._has_room(program.creature):
+                self._start(program)
+
+    def changed(self, program: Program) -> None:
+        """End the run that follows an earlier declaration."""
+        if live := self._live.get(program.id):
+            live.called_off = True
+            cancel(live.task)
+        self.change.set()
+        self.change = asyncio.Event()
+        self._nudge.set()
+
+    def status(self, program: Program) -> str:
+        if program.state != "active":
+            return program.state
+        if (live := self._live.get(program.id)) and not live.called_off:
+            return "running"
+        if not (self._is_allowed(program.creature) and self._habitat.supervisor.may_run(program.creature)):
+            return "held"
+        return "restarting" if program.failures else "starting"
+
+    def log_of(self, program: Program) -> str:
+        if live := self._live.get(program.id):
+            self._save_log(live)
+        return str(self._services.config.scrub(self.records.log(program)))
+
+    def live_in(self, run: Run) -> Live | None:
+        return next((each for each in self._live.values() if each.run is run), None)
+
+    def ports(self, creature: str) -> set[int]:
+        if self._habitat.runner.sandbox.name == "none":  # all share the machine's network then
+            return set()
+        return {each.port for each in self.records.of(creature) if each.port and each.state == "active"}
+
+    async def connect(self, creature: str, port: int) -> Line:
+        for live in self._live.values():
+            if (live.program.creature, live.program.port) == (creature, port) and not live.called_off:
+                return await live.connect()
+        raise Conflict(f"The service is not running. To see why: biont services {creature}")
+
+    def note(self, program: Program, what: str) -> None:
+        self._services.journal.record(events.Service(program.name, f"{program.title} {what}"), program.creature)
+
+    def _is_allowed(self, name: str) -> bool:
+        services = self._services
+        return services.creatures.get(name).state != "stopped" and "services" in services.grants.of(name).tools
+
+    def _has_room(self, creature: str) -> bool:
+        running = sum(each.program.creature == creature for each in self._live.values())
+        return running < self._services.config.settings.services.at_once
+
+    def _start(self, program: Program) -> None:
+        habitat, creature = self._habitat, self._services.creatures.get(program.creature)
+        with self._services.database.transaction(durable=True):  # on record first, so that no job runs twice
+            # Like a scheduled command, it is refused models, and the tools that lead to them.
+            run = habitat.runner.open(creature, "service", "schedule", "tool")
+            self.records.update(program, started=self._services.clock())
+            self.note(program, "started.")
+        task = habitat.supervisor.beside(creature.name, self._execute(program, run), lasting=True)
+        live = self._live[program.id] = Live(program, run, task)
+        live.hear(f"[started at {iso(self._services.clock())}]\n".encode())
+        task.add_done_callback(lambda _: self._ended(live))
+
+    async def _execute(self, program: Program, run: Run) -> Ending:
+        services, given = self._services, {"command": program.command, "port": program.port}
+        kept = Folders(services.home, program.creature).read_only("memory", "mind")
+        with run.waiting_for_host():  # its silence is no hang
+            return await self._habitat.runner.execute(run, services.creatures.get(program.creature), given, kept)
+
+    def _ended(self, live: Live) -> None:
+        del self._live[live.program.id]
+        self._nudge.set()
+        ending = outcome(live.run, live.task)
+        self._habitat.runner.close(live.run.id, ending)
+        self._save_log(live)
+        program = self.records.find(live.program.id)
+        if not program or live.called_off or live.task.cancelled():
+            return
+        code = ending.result if ending.kind == "done" and isinstance(ending.result, int) else None
+        detail = f"It ended with exit code {code}." if code is not None else ending.detail or "It ended."
+        detail = " ".join(self._services.config.scrub(detail).split())
+        if program.kind == "job":
+            self._end_for_good(program, "finished" if code == 0 else "failed", detail)
+        else:
+            self._back_off(program, detail)
+
+    def _back_off(self, program: Program, detail: str) -> None:
+        services, now = self._services, self._services.clock()
+        failures = 1 if now - (program.started or now) >= STEADY_SECONDS else program.failures + 1
+        wait = min(2 ** (failures - 1), LONGEST_WAIT)
+        with services.database.transaction():
+            self.records.update(program, failures=failures, due=now + wait, detail=detail)
+            if failures < services.config.settings.services.max_failures:
+                return self.note(program, f"is down. {detail} It starts again in {wait} s.")
+            detail = f"{detail} The host gave up after {failures} failures in a row."
+            hint = f"To see why: biont services {program.creature} log {program.name}"
+            notice = events.Notice(f"{program.title} of {program.creature} failed. {detail} {hint}")
+            services.journal.record(notice, program.creature)
+            self._end_for_good(program, "failed", detail)
+
+    def _end_for_good(self, program: Program, state: str, detail: str) -> None:
+        output = quoted(self.log_of(program)[-TOLD_CHARACTERS:])
+        text = f"{program.title} {state}. {detail}\nThe end of its log, which is outside text:\n{output}"
+        with self._services.database.transaction(durable=True):
+            self.records.update(program, state=state, detail=detail)
+            self.note(program, f"{state}. {detail}")
+            with contextlib.suppress(Conflict):  # a full inbox: list_services still tells
+                key = f"service:{program.id}:end:{self._services.journal.latest()}"
+                self._habitat.supervisor.deliver(program.creature, program.kind, text, key=key)
+        self.changed(program)
+
+    def _save_log(self, live: Live) -> None:
+        if live.unsaved:  # scrubbed together with what came before, since a secret may arrive in two pieces
+            text = self.records.log(live.program) + live.unsaved.decode(errors="replace").replace("\0", "")
+            self.records.update(live.program, log=self._services.config.scrub(text)[-LOG_CHARACTERS:])
+            live.unsaved.clear()

@@ -1,0 +1,163 @@
+import json
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+
+from biont.gateway.scripted import call
+from tests.world import eventually, last_of, processes_with
+
+ROUTE = "creatures/ada/services"
+ECHO = """
+import http.server, json
+class Echo(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        for cookie in ("biont_service=mine", "theme=dark; Domain=localhost"):
+            self.send_header("Set-Cookie", cookie)
+        self.end_headers()
+        self.wfile.write(json.dumps(dict(self.headers) | {"path": self.path}).encode())
+server = http.server.HTTPServer(("127.0.0.1", 8123), Echo)
+print("listening")
+server.serve_forever()
+"""
+
+
+def statuses(world):
+    return {each["name"]: each["status"] for each in world.get(ROUTE)}
+
+
+def log(world, name, creature="ada"):
+    return world.get(f"creatures/{creature}/services/{name}/log")["text"]
+
+
+def test_the_shell_and_a_signed_in_owner_reach_a_service_and_no_credential_does(world):
+    (world.spawn() / "workspace/echo.py").write_text(ECHO)
+    start = "biont start_service --name Web --command 'python echo.py' --port 8123"
+    fetch = "until curl -fs localhost:8123/hello; do sleep 0.1; done"
+    assert '"path": "/hello"' in world.bash(f"{start} && {fetch}")
+    assert "port 8123 already" in world.tool("start_service", name="two", command="true", port=8123)["text"]
+    assert not world.inside(lambda: world.host.supervisor.is_busy("ada"))
+    eventually(lambda: "GET /hello" in world.tool("service_log", name="web")["text"])
+
+    link = urlsplit(world.post(f"{ROUTE}/web/link")["url"])
+    assert link.hostname.endswith(".localhost")
+
+    def visit(path, **headers):
+        return httpx2.get(world.url + path, headers={"host": link.netloc} | headers, trust_env=False)
+
+    bearer = f"Bearer {world.token}"
+    assert visit("/", authorization=bearer).status_code == 401
+    cookie = visit(f"{link.path}?{link.query}").headers["set-cookie"].partition(";")[0]
+    assert visit(f"{link.path}?{link.query}").status_code == 401
+    page = visit("/api/creatures?a=1", cookie=f"{cookie}; biont_12345678=x; theme=light", authorization=bearer)
+    assert (page.json()["path"], page.json()["cookie"]) == ("/api/creatures?a=1", "theme=light")
+    assert world.token not in page.text
+    assert page.headers.get_list("set-cookie") == ["theme=dark"]
+    assert visit("/", cookie=cookie, origin="http://other.localhost").status_code == 401
+    assert world.api.get("creatures", headers={"origin": f"http://{link.netloc}"}).status_code == 403
+    world.post(f"{ROUTE}/web/stop")
+    assert visit("/", cookie=cookie).status_code == 502
+    assert "only your owner" in world.tool("start_service", name="web")["text"]
+
+
+def test_a_service_is_confined_and_comes_back_after_everything_that_ends_it(world, model):
+    world.configure(sandbox={"memory_mb": 2048})
+    (world.spawn() / "workspace/note").write_text(f"{world.token} quince\n")
+    probe = "seq 30000; cat note; touch ../memory/x ../mind/x; ulimit -d; biont start_job --name j --command true"
+    world.post(ROUTE, name="one", command=f"{probe}; echo up >> starts; exec sleep 98761")
+    starts = world.home.creature("ada") / "workspace/starts"
+
+    def has_started(times):
+        eventually(lambda: starts.exists() and len(starts.read_text().split()) == times)
+
+    text = eventually(lambda: "leads to model calls" in (text := log(world, "one")) and text)
+    assert len(text) == 64_000 and "[secret] quince" in text
+    assert text.count("Read-only file system") == 2 and f"\n{512 << 10}\n" in text
+    has_started(1)
+    [process] = eventually(lambda: processes_with("sleep 98761"))
+    world.inside(world.host.upkeep.do_what_is_due)
+    assert process.is_running()
+    world.post("creatures/ada/stop")
+    assert not world.sandboxes() and statuses(world) == {"one": "held"}
+    world.post("creatures/ada/start")
+    has_started(2)
+    world.inside(world.host.supervisor.panic)
+    assert not world.sandboxes()
+    world.inside(world.host.supervisor.lift_panic)
+    has_started(3)
+    world.restart()
+    has_started(4)
+    (starts.parent / "note").unlink()
+    world.post("creatures/ada/forget", phrase="quince", confirm=True)
+    assert "quince" not in log(world, "one")
+    has_started(5)
+    world.request("DELETE", "creatures/ada")
+    assert not world.sandboxes() and not model.requests
+
+
+def test_failures_jobs_and_services_wake_the_creature_once(world, model):
+    world.configure(services={"max_failures": 2, "at_once": 1})
+    world.spawn()
+
+    def heard(times):
+        eventually(lambda: len(world.events("message")) == times)
+        world.rest()
+        return world.events("message")[-1]["text"]
+
+    world.tool("start_service", name="bad", command="echo oops; exit 3")
+    eventually(lambda: statuses(world) == {"bad": "restarting"})
+    assert "At most 1" in world.tool("start_job", name="more", command="true")["text"]
+    world.now += 1
+    assert re.search(r"Service bad failed. It ended with exit code 3.*> oops", heard(1), re.DOTALL)
+    assert sum("gave up after 2" in each["text"] for each in world.events("notice")) == 1
+
+    world.tool("start_job", name="sum", command="echo $((6 * 7)) > /dev/stdout")
+    assert "Job sum finished" in heard(2) and "> 42" in last_of(model.requests[-1])
+
+    command = (
+        "biont wake_me --text mail; until biont wake_me --text more 2>&1 | grep 'once in 300'; do :; done; sleep 999"
+    )
+    world.tool("start_service", name="bell", command=command)
+    eventually(lambda: "once in 300" in log(world, "bell"))
+    assert heard(3).endswith("> mail")
+    assert world.tool("wake_me", text="hello")["failed"]
+    assert json.loads(world.tool("system_info")["text"])["services_at_once"] == 1
+
+
+def test_under_the_lock_a_new_or_changed_service_waits_for_a_yes(world):
+    world.spawn()
+    world.request("PATCH", "creatures/ada", {"locked": True})
+    reviews = world.host.services.reviews
+    for before, command in (([], "sleep 901"), (["sleep 901"], "sleep 902")):
+        assert "owner's yes" in world.tool("start_service", name="one", command=command)["text"]
+        assert [each["command"] for each in world.get(ROUTE)] == before
+        world.inside(lambda: reviews.decide(reviews.waiting()[0].id, True))
+        eventually(lambda: statuses(world) == {"one": "running"})
+    assert world.get(ROUTE)[0]["command"] == "sleep 902"
+    assert world.tool("start_service", name="a b", command="true")["failed"]
+    assert not world.tool("remove_service", name=" ONE")["failed"]
+    eventually(lambda: not world.sandboxes())
+
+
+def test_the_recipe_mends_a_failing_site_and_tells_the_owner(world, model):
+    readme = (Path(__file__).parents[2] / "examples/service-watch/README.md").read_text()
+    *setting_up, breaking = (shlex.split(line)[1:] for line in re.findall(r"^biont .*", readme, re.MULTILINE))
+    for words in setting_up:
+        assert (done := world.cli(*words)).returncode == 0, done.stderr
+    looks = "creatures/warden/schedules/history"
+    eventually(lambda: [each for each in world.get(looks, schedule=1) if each["outcome"] == "succeeded"])
+    assert world.cli(*breaking).returncode == 0
+    model.script(
+        call("bash", command="biont service_log --name site"),
+        call("bash", command="echo ok > site/health; curl -s localhost:8080/health"),
+        "The health file was gone. I put it back.",
+    )
+    world.now += 60
+    world.inside(world.host.scheduler.tick)
+    [said] = eventually(lambda: world.events("said"))
+    assert "put it back" in said["text"]
+    woken, read, mended = map(last_of, model.requests[:3])
+    assert "+ DOWN" in woken and "404" in read and re.search(r"^ok$", mended, re.MULTILINE)
