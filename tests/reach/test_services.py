@@ -1,13 +1,15 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
+from playwright.sync_api import sync_playwright
 
 from biont.gateway.scripted import call
-from tests.world import eventually, last_of, processes_with
+from tests.world import PATIENCE, eventually, last_of, processes_with
 
 ROUTE = "creatures/ada/services"
 ECHO = """
@@ -63,6 +65,33 @@ def test_the_shell_and_a_signed_in_owner_reach_a_service_and_no_credential_does(
     assert "only your owner" in world.tool("start_service", name="web")["text"]
 
 
+def test_a_page_opened_from_the_dashboard_can_neither_drive_it_nor_sign_it_out(world):
+    (world.spawn() / "workspace/index.html").write_text("<h1>Shop</h1>")
+    world.post(ROUTE, name="shop", command="python -m http.server 8123", port=8123)
+    eventually(lambda: "Serving" in log(world, "shop"))
+    only_loopback = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[only_loopback]
+        ).new_context()
+        context.set_default_timeout(PATIENCE * 1000)
+        page = context.new_page()
+        page.goto(world.url + world.post("links")["path"])
+        page.wait_for_url(f"{world.url}/")
+        [cookie] = context.cookies()
+        page.goto(f"{world.url}/#/c/ada/will")
+        with context.expect_page() as opened:
+            page.get_by_role("button", name="Open", exact=True).click()
+        shop = opened.value
+        shop.get_by_role("heading", name="Shop").wait_for()
+        shop.evaluate("name => { document.cookie = `${name}=mine; path=/api` }", cookie["name"])
+        stop = "url => fetch(url, {method: 'POST', mode: 'no-cors', credentials: 'include'}).catch(() => {})"
+        shop.evaluate(stop, f"{world.url}/api/creatures/ada/stop")
+        assert world.status()["state"] == "asleep"
+        page.get_by_role("button", name="Log", exact=True).click()
+        page.get_by_role("dialog").get_by_text("GET / HTTP").wait_for()
+
+
 def test_a_service_is_confined_and_comes_back_after_everything_that_ends_it(world, model):
     world.configure(sandbox={"memory_mb": 2048})
     (world.spawn() / "workspace/note").write_text(f"{world.token} quince\n")
@@ -91,9 +120,12 @@ def test_a_service_is_confined_and_comes_back_after_everything_that_ends_it(worl
     world.restart()
     has_started(4)
     (starts.parent / "note").unlink()
-    world.post("creatures/ada/forget", phrase="quince", confirm=True)
+    world.post("creatures/ada/forget", text="quince")
     assert "quince" not in log(world, "one")
     has_started(5)
+    (shared := world.folder / "shared").mkdir()
+    world.request("PUT", "creatures/ada/grants", {"mounts": [{"name": "shared", "path": str(shared)}]})
+    has_started(6)
     world.request("DELETE", "creatures/ada")
     assert not world.sandboxes() and not model.requests
 
@@ -150,7 +182,7 @@ def test_the_recipe_mends_a_failing_site_and_tells_the_owner(world, model):
     looks = "creatures/warden/schedules/history"
     eventually(lambda: [each for each in world.get(looks, schedule=1) if each["outcome"] == "succeeded"])
     assert world.cli(*breaking).returncode == 0
-    model.script(
+    model.script += (
         call("bash", command="biont service_log --name site"),
         call("bash", command="echo ok > site/health; curl -s localhost:8080/health"),
         "The health file was gone. I put it back.",

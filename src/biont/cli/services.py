@@ -6,7 +6,7 @@ import click
 
 from biont.cli.client import Client
 from biont.cli.creatures import name_argument
-from biont.cli.output import inert, json_option, show, show_json
+from biont.cli.output import json_option, show, show_json
 
 service_argument = click.argument("service")
 
@@ -18,18 +18,17 @@ def _ask(method: str, name: str, *path: str, body: object = None) -> Any:
 def _show(program: dict[str, Any]) -> None:
     port = f" on port {program['port']}" * bool(program["port"])
     line = f"{program['kind'].capitalize()} {program['name']}{port}: {program['status']}. {program['detail']}"
-    show(inert(f"{line.strip()}\n  {program['command']}"))
+    show(f"{line.strip()}\n  {program['command']}")
 
 
 @click.group(invoke_without_command=True)
-@json_option
 @name_argument
 @click.pass_context
-def services(context: click.Context, name: str, as_json: bool) -> None:
+def services(context: click.Context, name: str) -> None:
     """List or manage the programs that go on while a creature sleeps."""
     context.obj = name
     if not context.invoked_subcommand:
-        context.invoke(listing, as_json=as_json)
+        context.invoke(listing, as_json=False)
 
 
 @services.command("list")
@@ -66,7 +65,7 @@ def add(name: str, service: str, command: str, port: int | None, once: bool) -> 
 @click.pass_obj
 def log(name: str, service: str) -> None:
     """Show its latest output."""
-    show(inert(_ask("GET", name, service, "log")["text"].rstrip()))
+    show(_ask("GET", name, service, "log")["text"].rstrip())
 
 
 @services.command()

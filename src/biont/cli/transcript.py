@@ -58,6 +58,8 @@ class Transcript:
             case "connection":
                 refusal = f" refused: {data['refusal']}" * bool(data["refusal"])
                 return [("network", data["text"] + refusal, "red" if refusal else "cyan")]
+            case "service":
+                return [("service", self._brief(data["text"]), "blue")]
             case "decision":
                 return [("will", f"{data['choice']}: {data['text']}", "blue")]
             case "background":

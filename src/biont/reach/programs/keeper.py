@@ -53,7 +53,7 @@ class Keeper:
     def tick(self) -> None:
         wanted = {each.id: each for each in self.records.active() if self._is_allowed(each.creature)}
         for number, live in self._live.items():
-            if number not in wanted:
+            if number not in wanted or live.mounts != self._services.grants.of(live.program.creature).mounts:
                 cancel(live.task)
             self._save_log(live)
         for program in wanted.values():
@@ -120,7 +120,7 @@ class Keeper:
             self.records.update(program, started=self._services.clock())
             self.note(program, "started.")
         task = habitat.supervisor.beside(creature.name, self._execute(program, run), lasting=True)
-        live = self._live[program.id] = Live(program, run, task)
+        live = self._live[program.id] = Live(program, run, task, self._services.grants.of(creature.name).mounts)
         live.hear(f"[started at {iso(self._services.clock())}]\n".encode())
         task.add_done_callback(lambda _: self._ended(live))
 

@@ -5,6 +5,7 @@ import contextlib
 from dataclasses import dataclass, field
 
 from biont.errors import Conflict
+from biont.life.grants import Folder
 from biont.life.runs import Ending, Run
 from biont.reach.programs.records import Program
 
@@ -18,6 +19,8 @@ class Live:
     program: Program
     run: Run
     task: asyncio.Task[Ending]
+    mounts: list[Folder]
+    """As they were granted when it started."""
     unsaved: bytearray = field(default_factory=bytearray)
     offers: asyncio.Queue[Line] = field(default_factory=asyncio.Queue)
     """Lines that its sandbox has opened to the host, so that the host connects to nothing that a sandbox made."""
