@@ -25,6 +25,9 @@ from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.mqtt.service import Mqtt
+from biont.reach.programs import tools as program_tools
+from biont.reach.programs.book import Book
+from biont.reach.programs.keeper import Keeper
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -39,6 +42,9 @@ class Host(Habitat):
         self.catalogue.offer_group("web", web.TOOLS)
         self.catalogue.offer_group("coder", coder.tools_of(self))
         self.mqtt = Mqtt(self)
+        self.keeper = Keeper(self)
+        self.programs = Book(self, self.keeper)
+        self.catalogue.offer_group("services", program_tools.tools_of(self.programs, self.keeper))
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
@@ -78,6 +84,7 @@ class Host(Habitat):
             self.evolution.serve(),
             self.scheduler.serve(),
             self.mqtt.serve(),
+            self.keeper.serve(),
             self.telegram.serve(),
             self.warm_up(models),
         ]
