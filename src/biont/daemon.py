@@ -21,6 +21,7 @@ from biont.api.owner_channels import channel_routes
 from biont.api.owner_commands import command_routes
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_evolution import evolution_routes
+from biont.api.owner_github import github_routes
 from biont.api.owner_grants import grant_routes
 from biont.api.owner_host import host_routes
 from biont.api.owner_memory import memory_routes
@@ -40,7 +41,7 @@ from biont.host import Host
 
 ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
-    webhook_routes, grant_routes, command_routes, channel_routes, view_routes,
+    webhook_routes, grant_routes, command_routes, channel_routes, view_routes, github_routes,
 )  # fmt: skip
 
 

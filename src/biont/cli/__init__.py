@@ -9,6 +9,7 @@ from biont.cli import (
     channels,
     creatures,
     evolution,
+    github,
     grants,
     hosting,
     memory,
@@ -31,6 +32,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
+    github,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

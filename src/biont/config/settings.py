@@ -214,6 +214,11 @@ class Telegram(Section):
     retry_seconds: float = Field(1, gt=0, description="The gap after a failure; it doubles, up to a minute.")
 
 
+class GitHub(Section):
+    api_url: str = Field("https://api.github.com", pattern=r"^https?://[^@\s]+$", description="The REST API's address.")
+    git_url: str = Field("https://github.com", pattern=r"^https?://[^@\s]+$", description="Where git finds OWNER/REPO.")
+
+
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError("give the lowest value first")
@@ -252,6 +257,7 @@ class Settings(Section):
     schedules: Schedules = Schedules.model_validate({})
     retention: Retention = Retention.model_validate({})
     telegram: Telegram = Telegram.model_validate({})
+    github: GitHub = GitHub.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
         default={},
         description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms.",

@@ -24,6 +24,8 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import web
+from biont.reach.github import tools as github_tools
+from biont.reach.github.service import GitHub
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -40,6 +42,9 @@ class Host(Habitat):
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
         self.scheduler = Scheduler(self, self.token)
+        self.github = GitHub(self)
+        for_github = github_tools.tools_of(self.github, self.scheduler)
+        self.catalogue.offer_some(lambda creature: for_github if self.github.access(creature).repos else ())
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
         self.stopping = asyncio.Event()
@@ -75,6 +80,7 @@ class Host(Habitat):
             self.evolution.serve(),
             self.scheduler.serve(),
             self.telegram.serve(),
+            self.github.serve(),
             self.warm_up(models),
         ]
 

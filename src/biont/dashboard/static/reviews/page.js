@@ -16,6 +16,7 @@ const WANTS = {
   amendment: "wants to amend its constitution",
   purpose: "asks for a new purpose",
   schedule: "wants to run this on a schedule",
+  github: "wants to write this to GitHub",
   task: "would get a new practice task",
 };
 const RECENT = 30;

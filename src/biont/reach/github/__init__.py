@@ -1,0 +1,1 @@
+"""GitHub for creatures. The token stays in the host."""
