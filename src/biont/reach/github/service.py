@@ -15,9 +15,10 @@ from biont.reach.github import git
 from biont.reach.github.rest import Rest
 from biont.store import events
 
+REPO = r"^\s*[\w-]+/\.?[\w-][\w.-]*\s*$"
 Repo = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, to_lower=True, max_length=140, pattern=r"^\s*[\w-]+/\.?[\w-][\w.-]*\s*$"),
+    StringConstraints(strip_whitespace=True, to_lower=True, max_length=140, pattern=REPO),
 ]
 
 
@@ -83,9 +84,7 @@ class GitHub:
         lineage = Folders(self.services.home, creature).lineage.repository
         remote = git.Git(self.services, self.rest.token(), repo, lineage)
         advice = "The repository must exist, and be empty or an earlier mirror of this creature."
-        await remote.run(
-            "push", "-q", remote.url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", advice=advice
-        )
+        await remote.run("push", "-q", remote.url, "refs/heads/*:refs/heads/*", "--tags", advice=advice)
 
     async def submit(self, creature: str, write: Write, own: bool, shown: str, bundle: bytes = b"") -> str:
         if own and self.access(creature).standing:
@@ -98,12 +97,10 @@ class GitHub:
         return f"Not done yet: it waits for your owner as review {review.id}. You are woken when that is decided."
 
     async def serve(self) -> None:
-        sql = (
-            "SELECT review, started FROM github_writes JOIN reviews ON id = review WHERE state != 'waiting' ORDER BY id"
-        )
+        sql = "SELECT review, started FROM github_writes JOIN reviews ON id = review WHERE state != 'waiting'"
         while True:
             self._decided.clear()
-            for number, started in self._database.all(sql):
+            for number, started in self._database.all(f"{sql} ORDER BY decided, id"):
                 with contextlib.suppress(BiontError):  # its creature is gone, or its inbox is full
                     await self._settle(number, started)
             await self._decided.wait()

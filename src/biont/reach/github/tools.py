@@ -81,7 +81,7 @@ def tools_of(github: GitHub, scheduler: Scheduler) -> list[Tool]:
         name, repo = listed(context, repo)
         async with git.scratch(services, github.rest.token(), repo) as remote:
             bundle = await remote.download()
-        default = str((await github.rest.json("GET", f"repos/{repo}"))["default_branch"])
+        default = shlex.quote((await github.rest.json("GET", f"repos/{repo}"))["default_branch"])
         file = f".{os.urandom(8).hex()}.bundle"
         await asyncio.to_thread(put_inside, services.home.creature(name) / "workspace", file, bundle)
         text, failed = await in_sandbox(
@@ -89,7 +89,7 @@ def tools_of(github: GitHub, scheduler: Scheduler) -> list[Tool]:
             f"""set -e; b=$PWD/{file}; trap 'rm -f "$b"' EXIT; git init -q ./{repo}; cd ./{repo}
             git config user.name {name}; git config user.email {name}@biont.invalid
             git fetch -q "$b" '+refs/heads/*:refs/remotes/origin/*'
-            git rev-parse -q --verify HEAD || git checkout -q -b {shlex.quote(default)} {shlex.quote("origin/" + default)}
+            git rev-parse -q --verify HEAD || git checkout -q -b {default} origin/{default}
             git branch -a; ls""",
         )
         done = "It failed." if failed else f"It is in the folder {repo}. Commit there, then use github_push."
