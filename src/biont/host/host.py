@@ -28,6 +28,9 @@ from biont.reach.mqtt.service import Mqtt
 from biont.reach.programs import tools as program_tools
 from biont.reach.programs.book import Book
 from biont.reach.programs.keeper import Keeper
+from biont.reach import web
+from biont.reach.github import tools as github_tools
+from biont.reach.github.service import GitHub
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -49,6 +52,9 @@ class Host(Habitat):
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
         self.scheduler = Scheduler(self, self.token)
+        self.github = GitHub(self)
+        for_github = github_tools.tools_of(self.github, self.scheduler)
+        self.catalogue.offer_some(lambda creature: for_github if self.github.access(creature).repos else ())
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
         self.stopping = asyncio.Event()
@@ -86,6 +92,7 @@ class Host(Habitat):
             self.mqtt.serve(),
             self.keeper.serve(),
             self.telegram.serve(),
+            self.github.serve(),
             self.warm_up(models),
         ]
 

@@ -17,6 +17,7 @@ const WANTS = {
   purpose: "asks for a new purpose",
   schedule: "wants to run this on a schedule",
   service: "wants to run this while it sleeps",
+  github: "wants to write this to GitHub",
   task: "would get a new practice task",
 };
 const RECENT = 30;
