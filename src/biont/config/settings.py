@@ -113,6 +113,12 @@ class Network(Section):
     )
 
 
+class Browser(Section):
+    max_open: int = Field(3, ge=1, description="Browsers open at once, across creatures.")
+    idle_seconds: float = Field(300, gt=0, description="An unused browser closes after this long.")
+    action_seconds: float = Field(45, gt=0, description="A page that takes longer over one action has hung.")
+
+
 class Search(Section):
     engine: Annotated[Literal["duckduckgo", "searxng"], Caseless] = Field(
         "duckduckgo", description="`duckduckgo`, which needs no key, or `searxng`."
@@ -244,6 +250,7 @@ class Settings(Section):
     sandbox: Sandbox = Sandbox.model_validate({})
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})
+    browser: Browser = Browser.model_validate({})
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})

@@ -15,6 +15,7 @@ from biont.gateway.roles import chain_for
 from biont.gateway.wire import ChatRequest, parsed_arguments
 from biont.host.host import Host
 from biont.life.supervisor import PANIC
+from biont.reach.browser import parts
 from biont.sandbox.bubblewrap import APPARMOR_SWITCH, namespace_remedy
 
 PROGRAMS = {"git": "git", "curl": "curl", "rg": "ripgrep"}
@@ -43,6 +44,8 @@ async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
     yield Finding("disk", "ok" if free > LOW_DISK else "warning", f"{free / 1e9:.1f} GB is free for the home.")
     keys = sorted({name for service in SERVICES.values() for name in service.key_names if name in host.config.env})
     yield Finding("keys", "ok", f"Set: {', '.join(keys)}." if keys else "No provider's key is set; see .env.example.")
+    lack = parts.missing()
+    yield Finding("browser", "warning" if lack else "ok", lack or "Playwright and Chromium are installed.")
     yield _recall(host)
     yield await _telegram(host)
     async for finding in _model(host, own_model):

@@ -24,6 +24,8 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import web
+from biont.reach.browser import tools as browser
+from biont.reach.browser.sessions import Browsers
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -36,6 +38,7 @@ class Host(Habitat):
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
         self.catalogue.offer_group("web", web.TOOLS)
+        self.catalogue.offer_group("browser", browser.tools(Browsers(self)))
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks

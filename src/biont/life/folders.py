@@ -30,7 +30,10 @@ class Folders:
         self._checkouts = home.lineage / f"{name}.checkouts"
         self.trials = home.lineage / f"{name}.trials"
         """The copies of memory that trials under way start from."""
+        self.browser = home.lineage / f"{name}.browser"
+        """Its browser's profile."""
         self._all = (
+            self.browser,
             self.root,
             self.lineage.repository,
             self._checkouts,

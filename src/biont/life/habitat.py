@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from biont.life import host_tools, memory_tools, source_tools, subtask_tools
+from biont.life import host_tools, memory_tools, source_tools, subtask_tools, vision
 from biont.life.catalogue import Catalogue
 from biont.life.nursery import Nursery
 from biont.life.runner import Runner
@@ -12,7 +12,7 @@ from biont.sandbox import Sandbox
 from biont.sdk import Tool
 
 # These reach nothing beyond the creature's own home, so a throwaway habitat has them too.
-INWARD_TOOLS: Iterable[Tool] = (*host_tools.TOOLS, *memory_tools.TOOLS, *source_tools.TOOLS)
+INWARD_TOOLS: Iterable[Tool] = (*host_tools.TOOLS, *memory_tools.TOOLS, *source_tools.TOOLS, vision.look_at_image)
 
 
 class Habitat:

@@ -1,0 +1,45 @@
+"""Questions about pictures, paid for and capped as the asking run's own model call."""
+
+import base64
+import os
+import re
+
+from biont.files import opened_inside
+from biont.gateway.errors import BadRequest
+from biont.gateway.wire import MAX_IMAGE_BYTES, ChatRequest, Message
+from biont.life.host_tools import Context
+from biont.life.thinking import think
+from biont.sdk import ToolError, tool
+
+MAX_QUESTION = 4000
+SIGNATURES = {"png": rb"\x89PNG\r\n\x1a\n", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8[79]a", "webp": rb"RIFF.{4}WEBP"}
+
+
+def media_type(content: bytes) -> str | None:
+    return next((f"image/{name}" for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+
+
+async def ask(context: Context, image: bytes, question: str) -> str:
+    if not (kind := media_type(image)) or len(image) > MAX_IMAGE_BYTES:
+        raise ToolError(f"That is no PNG, JPEG, GIF or WebP image of at most {MAX_IMAGE_BYTES >> 20} MB.")
+    if not 0 < len(question.strip()) <= MAX_QUESTION:
+        raise ToolError(f"A question holds between 1 and {MAX_QUESTION} characters.")
+    message = Message(role="user", content=question, images=[f"data:{kind};base64,{base64.b64encode(image).decode()}"])
+    try:
+        completion = await think(context.services, context.run, ChatRequest(model="vision", messages=[message]))
+    except BadRequest:
+        context.run.refusal = None  # the run's own conversation was not refused
+        raise ToolError("The model cannot see this image. Your owner can name one that can in roles.vision.") from None
+    return f"[Outside text from an image]\n{completion.message.content}"
+
+
+@tool
+async def look_at_image(context: Context, path: str, question: str = "Describe it.") -> str:
+    """See an image, picture, photo or screenshot in your workspace, and answer a question about it (vision)."""
+    workspace = context.services.home.creature(context.run.creature) / "workspace"
+    try:
+        with opened_inside(workspace, path.strip().removeprefix("/creature/workspace/")) as descriptor:
+            image = os.read(descriptor, MAX_IMAGE_BYTES + 1)
+    except (OSError, ValueError):
+        raise ToolError("path must name a file inside your workspace, behind no link.") from None
+    return await ask(context, image, question)

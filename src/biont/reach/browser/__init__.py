@@ -1,0 +1,1 @@
+"""A real browser for each creature, in a sandbox of its own."""

@@ -1,0 +1,35 @@
+"""What a browser needs from the machine, and the job that runs it."""
+
+import importlib.util
+import shutil
+from pathlib import Path
+
+from biont.sandbox import Job, Limits, Mount
+
+LENT = ("playwright", "greenlet", "pyee", "typing_extensions")
+LIMITS = Limits(memory_mb=4096, processes=512, cpu_seconds=1800, disk_mb=512)
+
+
+def chromium() -> str | None:
+    """A sandbox sees no other folder of programs."""
+    found = (shutil.which(name, path="/usr/bin:/usr/local/bin") for name in ("chromium", "chromium-browser"))
+    return next(filter(None, found), None)
+
+
+def missing() -> str | None:
+    if not importlib.util.find_spec("playwright"):
+        return "The browser needs Playwright on the host. In Biont's folder: pip install -e '.[browser]'"
+    return None if chromium() else "The browser needs Chromium on the host, not as a snap: sudo apt install chromium"
+
+
+def job(sockets: Path, profile: Path) -> Job:
+    origins = [Path(spec.origin) for name in LENT if (spec := importlib.util.find_spec(name)) and spec.origin]
+    lent = [path.parent if path.name == "__init__.py" else path for path in origins]
+    mounts = [
+        *(Mount(f"biont/lent/{path.name}", path) for path in lent),
+        Mount("biont/browser", Path(__file__).parent),
+        Mount("biont/run", sockets),
+        Mount("profile", profile, writable=True),
+    ]
+    start = 'HOME="$TMPDIR" exec python -P "$BIONT_ROOT/biont/browser/driver.py" "$0"'
+    return Job(["sh", "-c", start, chromium() or ""], LIMITS, mounts)

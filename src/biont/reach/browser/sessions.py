@@ -1,0 +1,143 @@
+"""The browsers that are open: started on demand, few in number, and closed when idle."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import Base64Bytes, BaseModel, Field
+
+from biont.errors import BiontError
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.outside import outlet_of
+from biont.life.runs import Run
+from biont.reach.browser import parts
+from biont.sandbox.scratch import scratch_folder
+from biont.world.addresses import Address
+from biont.world.outlet import Outlet
+from biont.world.proxy import Proxy, Streams
+
+log = logging.getLogger(__name__)
+MAX_ANSWER = 8 << 20
+START_SECONDS = 60
+AFRESH = "The next call starts a new browser: open the page again."
+
+
+class Answer(BaseModel):
+    """A page may have taken over the driver, so this is a stranger's."""
+
+    url: str = Field(max_length=2000)
+    text: str = Field("", max_length=20_000)
+    image: Base64Bytes = b""
+
+
+class Session(Outlet):
+    """A browser outlasts runs. Its connections count as those of the run that used it last."""
+
+    task: asyncio.Task[None]
+
+    def __init__(self, outlet: Outlet) -> None:
+        self.outlet = outlet
+        self.driver: asyncio.Future[Streams] = asyncio.get_running_loop().create_future()
+        self.turn = asyncio.Lock()
+        self.idle: asyncio.TimerHandle | None = None
+
+    async def addresses(self, host: str, port: int) -> list[Address]:
+        return await self.outlet.addresses(host, port)
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        writer.close() if self.driver.done() else self.driver.set_result((reader, writer))
+
+    async def exchange(self, order: dict[str, object]) -> Answer:
+        reader, writer = await asyncio.shield(self.driver)
+        writer.write(json.dumps(order).encode() + b"\n")
+        return Answer.model_validate_json(await reader.readline())
+
+    @property
+    def ending(self) -> bool:
+        return self.task.done() or bool(self.task.cancelling())
+
+    def end(self) -> None:
+        if not self.ending:
+            self.task.cancel()
+
+
+class Browsers:
+    def __init__(self, habitat: Habitat) -> None:
+        self._habitat = habitat
+        self._open: dict[str, Session] = {}
+
+    async def order(self, run: Run, action: str, value: object = "", control: int = 0) -> Answer:
+        settings, outlet = self._habitat.config.settings.browser, outlet_of(self._habitat.services, run)
+        if problem := parts.missing() or await self._habitat.runner.check_sandbox():
+            raise BiontError(problem)
+        session = self._open.get(run.creature)
+        if not session or session.ending:
+            if action != "open":
+                raise BiontError("No page is open. Use browser_open first.")
+            session = self._start(run.creature, outlet)
+        async with session.turn:
+            session.outlet = outlet
+            if session.idle:
+                session.idle.cancel()
+            patience = settings.action_seconds + START_SECONDS * (not session.driver.done())
+            asking = asyncio.create_task(session.exchange({"action": action, "value": value, "control": control}))
+            try:
+                await asyncio.wait([asking, session.task], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                if asking.done() and not asking.exception():
+                    session.idle = asyncio.get_running_loop().call_later(settings.idle_seconds, session.end)
+                    return asking.result()
+            except asyncio.CancelledError:
+                session.end()  # or the next order would get this one's answer
+                raise
+            finally:
+                died = session.ending or asking.done()
+                asking.cancel()
+            session.end()
+            await asyncio.wait([session.task])
+            cause = "The browser closed." if died else f"The page hung for {patience:g} s (browser.action_seconds)."
+            raise BiontError(f"{cause} {AFRESH}")
+
+    def _start(self, creature: str, outlet: Outlet) -> Session:
+        self._open = {name: each for name, each in self._open.items() if not each.ending}
+        if len(self._open) >= self._habitat.config.settings.browser.max_open:
+            resting = [
+                (each.idle.when(), name) for name, each in self._open.items() if each.idle and not each.turn.locked()
+            ]
+            if not resting:
+                raise BiontError("Every browser is in use (browser.max_open). Try again in a minute.")
+            self._open.pop(min(resting)[1]).end()
+        session = Session(outlet)
+        session.task = self._habitat.supervisor.beside(creature, self._serve(creature, session))
+        self._open[creature] = session
+        return session
+
+    async def _serve(self, creature: str, session: Session) -> None:
+        home, proxy = self._habitat.config.home, Proxy(session)
+        profile = Folders(home, creature).browser
+        profile.mkdir(mode=0o700, exist_ok=True)
+        async with scratch_folder(home.runs) as sockets, contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(proxy.close)
+            stack.callback((await _listen(sockets, "proxy.sock", proxy.accept, 1 << 16)).close)
+            stack.callback((await _listen(sockets, "driver.sock", session.accept, MAX_ANSWER)).close)
+            stack.callback(lambda: session.driver.done() and session.driver.result()[1].close())
+            ended = await self._habitat.runner.sandbox.run(parts.job(sockets, profile))
+            log.warning("The browser of %s ended: %r", creature, ended.breach or ended.stderr[-1500:])
+
+
+async def _listen(
+    folder: Path, name: str, accept: Callable[[asyncio.StreamReader, asyncio.StreamWriter], None], limit: int
+) -> asyncio.Server:
+    """The host listens and the sandbox connects, so the host follows no path that the sandbox made."""
+    handle = os.open(folder, os.O_PATH)
+    try:
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(f"/proc/self/fd/{handle}/{name}")  # a socket's path may be no longer than 107 bytes
+    finally:
+        os.close(handle)
+    return await asyncio.start_unix_server(accept, sock=bound, limit=limit)

@@ -1,0 +1,78 @@
+"""The browser's tools. What a page says, or makes go wrong, comes back as outside text."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from biont.files import put_inside
+from biont.life import vision
+from biont.life.host_tools import Context
+from biont.reach.browser.sessions import Browsers
+from biont.sdk import Tool, ToolError, tool
+from biont.world.fetching import parsed
+
+MAX_INPUT = 100_000
+Control = Annotated[int, "Its number in the page's text."]
+
+
+def tools(browsers: Browsers) -> list[Tool]:
+    async def act(context: Context, action: str, value: object = "", control: int = 0) -> str:
+        if len(str(value)) > MAX_INPUT:
+            raise ToolError(f"The browser takes at most {MAX_INPUT:,} characters at once.")
+        answer = await browsers.order(context.run, action, value, control)
+        return f"[Outside text from {answer.url}]\n{answer.text}"
+
+    @tool
+    async def browser_open(context: Context, url: str) -> str:
+        """Open a web page in a real browser, which runs JavaScript and keeps logins. Shows numbered controls."""
+        return await act(context, "open", str(parsed(url)))
+
+    @tool
+    async def browser_click(context: Context, control: Control) -> str:
+        """Click a link, button or checkbox in the browser."""
+        return await act(context, "click", control=control)
+
+    @tool
+    async def browser_fill(context: Context, control: Control, text: str, enter: bool = False) -> str:
+        """Type into a form field in the browser, and perhaps press Enter."""
+        return await act(context, "submit" if enter else "fill", text, control)
+
+    @tool
+    async def browser_select(context: Context, control: Control, option: str) -> str:
+        """Choose an option of a dropdown in the browser."""
+        return await act(context, "select", option, control)
+
+    @tool
+    async def browser_scroll(context: Context, screens: Annotated[float, "Negative is up."] = 1) -> str:
+        """Scroll the browser's page, and read it from there."""
+        return await act(context, "scroll", screens)
+
+    @tool
+    async def browser_evaluate(context: Context, script: str) -> str:
+        """Evaluate a JavaScript expression in the browser's page."""
+        return await act(context, "evaluate", script)
+
+    @tool
+    async def browser_screenshot(context: Context, question: Annotated[str, "To have it looked at."] = "") -> str:
+        """Save a screenshot of the browser's page. `say` can send the picture to your owner."""
+        answer = await browsers.order(context.run, "screenshot")
+        if vision.media_type(answer.image) != "image/png":
+            raise ToolError("The browser gave no picture. Open the page again.")
+        path = f"screenshots/{time.time_ns() // 1_000_000}.png"
+        workspace = context.services.home.creature(context.run.creature) / "workspace"
+        try:
+            await asyncio.to_thread(put_inside, workspace, path, answer.image)
+        except OSError:
+            raise ToolError("screenshots must be a folder in your workspace, not a link or a file.") from None
+        seen = f"\n{await vision.ask(context, answer.image, question)}" if question.strip() else ""
+        return f"Saved as {path}{seen}"
+
+    return [
+        browser_open,
+        browser_click,
+        browser_fill,
+        browser_select,
+        browser_scroll,
+        browser_evaluate,
+        browser_screenshot,
+    ]
