@@ -14,6 +14,7 @@ from biont.host import Host
 from biont.life import attachments
 from biont.life.catalogue import Result
 from biont.life.nursery import Birth, Terms, not_blank
+from biont.life.vision import media_type
 from biont.store.journal import NEWEST
 
 
@@ -118,7 +119,7 @@ def creature_routes(host: Host) -> APIRouter:
             "Content-Security-Policy": "sandbox; default-src 'none'",
             "X-Content-Type-Options": "nosniff",
         }
-        return Response(content, media_type="application/octet-stream", headers=headers)
+        return Response(content, media_type=media_type(content) or "application/octet-stream", headers=headers)
 
     @router.get("/creatures/{name}/tools")
     async def list_tools(name: str) -> list[Json]:

@@ -25,8 +25,9 @@ async def ask(context: Context, image: bytes, question: str) -> str:
     if not 0 < len(question.strip()) <= MAX_QUESTION:
         raise ToolError(f"A question holds between 1 and {MAX_QUESTION} characters.")
     message = Message(role="user", content=question, images=[f"data:{kind};base64,{base64.b64encode(image).decode()}"])
+    request = ChatRequest.model_validate({"model": "vision", "messages": [message]})
     try:
-        completion = await think(context.services, context.run, ChatRequest(model="vision", messages=[message]))
+        completion = await think(context.services, context.run, request)
     except BadRequest:
         context.run.refusal = None  # the run's own conversation was not refused
         raise ToolError("The model cannot see this image. Your owner can name one that can in roles.vision.") from None

@@ -7,12 +7,13 @@ from pathlib import Path
 from biont.sandbox import Job, Limits, Mount
 
 LENT = ("playwright", "greenlet", "pyee", "typing_extensions")
+FOLDERS = "/usr/lib/chromium:/usr/lib64/chromium-browser:/usr/bin:/usr/local/bin"
 LIMITS = Limits(memory_mb=4096, processes=512, cpu_seconds=1800, disk_mb=512)
 
 
 def chromium() -> str | None:
-    """A sandbox sees no other folder of programs."""
-    found = (shutil.which(name, path="/usr/bin:/usr/local/bin") for name in ("chromium", "chromium-browser"))
+    """A sandbox sees only /usr. The program itself comes first, because its launcher script reads /etc."""
+    found = (shutil.which(name, path=FOLDERS) for name in ("chromium", "chromium-browser"))
     return next(filter(None, found), None)
 
 

@@ -98,6 +98,8 @@ class Browsers:
             finally:
                 died = session.ending or asking.done()
                 asking.cancel()
+            if died:
+                await asyncio.wait([session.task], timeout=2)  # so that its last words reach the log
             session.end()
             await asyncio.wait([session.task])
             cause = "The browser closed." if died else f"The page hung for {patience:g} s (browser.action_seconds)."
@@ -125,7 +127,7 @@ class Browsers:
             stack.push_async_callback(proxy.close)
             stack.callback((await _listen(sockets, "proxy.sock", proxy.accept, 1 << 16)).close)
             stack.callback((await _listen(sockets, "driver.sock", session.accept, MAX_ANSWER)).close)
-            stack.callback(lambda: session.driver.done() and session.driver.result()[1].close())
+            stack.callback(lambda: session.driver.result()[1].close() if session.driver.done() else None)
             ended = await self._habitat.runner.sandbox.run(parts.job(sockets, profile))
             log.warning("The browser of %s ended: %r", creature, ended.breach or ended.stderr[-1500:])
 

@@ -69,7 +69,15 @@ function said(entry) {
   const files = (entry.data.files ?? []).map((path) =>
     h("a.chip", { href: fileUrl(entry.creature, path), download: "" }, icon("file"), path),
   );
-  return h(".said", prose(entry.html), files.length > 0 && h(".row", files));
+  const pictures = (entry.data.files ?? [])
+    .filter((path) => /\.(png|jpe?g|gif|webp)$/i.test(path))
+    .map((path) => {
+      const picture = h("img", { src: fileUrl(entry.creature, path), alt: path, loading: "lazy" });
+      Object.assign(picture.style, { maxWidth: "100%", maxHeight: "24rem" });
+      picture.addEventListener("error", () => picture.remove());
+      return picture;
+    });
+  return h(".said", prose(entry.html), ...pictures, files.length > 0 && h(".row", files));
 }
 
 function stateChange(entry) {
