@@ -16,6 +16,7 @@ from biont.sdk.loopback import use_proxy
 MAX_TEXT, MAX_PROFILE = 12_000, 20 << 20
 CONTROL_MS, LOAD_MS, SETTLE_MS = 5000, 30_000, 3000
 NOWHERE = "http://127.0.0.1:1"
+NO_AUTOFILL = "--autofill-server-url=none"  # or each form is reported to Google, through the page's own proxy
 OUTLINE = Path(__file__).with_name("outline.js")
 
 
@@ -24,7 +25,7 @@ def main() -> None:
     profile = Path(os.environ["BIONT_ROOT"], "profile/state.json")
     with sync_playwright() as playwright, connect("driver.sock").makefile("rwb") as host:
         # Only the pages are told of the real proxy, so what Chromium asks for on its own account goes nowhere.
-        browser = playwright.chromium.launch(executable_path=sys.argv[1], proxy={"server": NOWHERE})
+        browser = playwright.chromium.launch(executable_path=sys.argv[1], proxy={"server": NOWHERE}, args=[NO_AUTOFILL])
         context = _context(browser, profile)
         for line in host:
             page = context.pages[-1] if context.pages else context.new_page()
