@@ -31,6 +31,8 @@ from biont.reach.programs.keeper import Keeper
 from biont.reach import web
 from biont.reach.github import tools as github_tools
 from biont.reach.github.service import GitHub
+from biont.reach.browser import tools as browser
+from biont.reach.browser.sessions import Browsers
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -48,6 +50,7 @@ class Host(Habitat):
         self.keeper = Keeper(self)
         self.programs = Book(self, self.keeper)
         self.catalogue.offer_group("services", program_tools.tools_of(self.programs, self.keeper))
+        self.catalogue.offer_group("browser", browser.tools(Browsers(self)))
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks

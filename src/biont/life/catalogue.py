@@ -27,6 +27,7 @@ LEAD_TO_A_MODEL = frozenset(
     | {"delegate_edit"}
     | {"start_service", "start_job"}
     | {"github_watch"}
+    | {"look_at_image"}
 )
 """The host's tools that set off model calls, which a scheduled command or tool must not."""
 
