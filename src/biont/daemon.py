@@ -23,6 +23,7 @@ from biont.api.owner_creatures import creature_routes
 from biont.api.owner_evolution import evolution_routes
 from biont.api.owner_grants import grant_routes
 from biont.api.owner_host import host_routes
+from biont.api.owner_mcp import mcp_routes
 from biont.api.owner_memory import memory_routes
 from biont.api.owner_recall import recall_routes
 from biont.api.owner_reviews import review_routes
@@ -41,6 +42,7 @@ from biont.host import Host
 ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
     webhook_routes, grant_routes, command_routes, channel_routes, view_routes,
+    mcp_routes,
 )  # fmt: skip
 
 

@@ -11,7 +11,8 @@ def channel_routes(host: Host) -> APIRouter:
 
     @router.get("")
     async def list_channels() -> list[Health]:
-        return [host.telegram.health()]
+        xiaozhi = host.xiaozhi.health()
+        return [host.telegram.health(), *([Health("xiaozhi", *xiaozhi)] if xiaozhi else [])]
 
     @router.post("/telegram/pairing")
     async def invite() -> Invitation | None:

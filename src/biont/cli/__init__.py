@@ -11,6 +11,7 @@ from biont.cli import (
     evolution,
     grants,
     hosting,
+    mcp,
     memory,
     recall,
     reports,
@@ -31,6 +32,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
+    mcp,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -24,6 +24,8 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import web
+from biont.reach.mcp.serving import Server
+from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -42,6 +44,8 @@ class Host(Habitat):
         self.scheduler = Scheduler(self, self.token)
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
+        self.mcp_server = Server(self)
+        self.xiaozhi = Xiaozhi(self.mcp_server)
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -75,6 +79,7 @@ class Host(Habitat):
             self.evolution.serve(),
             self.scheduler.serve(),
             self.telegram.serve(),
+            self.xiaozhi.serve(),
             self.warm_up(models),
         ]
 

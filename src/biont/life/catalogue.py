@@ -83,14 +83,14 @@ class Catalogue:
             raise BiontError(result.text)
         return result.text
 
-    async def call(self, name: str, tool: str, arguments: Json) -> Result:
-        """Call any of a creature's tools for its owner."""
+    async def call(self, name: str, tool: str, arguments: Json, by: str = "owner") -> Result:
+        """Call any of a creature's tools for its owner, or for a link, which has none of the owner's authority."""
         sources = {each["name"]: each["source"] for each in await self.tools(name)}
         creature = self._services.creatures.get(name)
         if tool not in sources:
             raise NotFound(f"{creature.name} has no tool {tool[:80]!r}. It has: {', '.join(sources)}.")
         if sources[tool] == "host":
-            run = self._runner.open(creature, "call", "owner", "tool")
+            run = self._runner.open(creature, "call", by, "tool")
             try:
                 return Result(text=await self.use_host_tool(run, tool, arguments))
             except BiontError as error:
@@ -98,11 +98,11 @@ class Catalogue:
             finally:
                 self._runner.close(run.id, Ending("done"))
         journal = self._services.journal
-        journal.record(events.ToolCall("owner", tool, json.dumps(arguments, ensure_ascii=False)), creature.name)
-        answer = await self._supervisor.errand(name, "call", {"tool": tool, "arguments": arguments})
+        journal.record(events.ToolCall(by, tool, json.dumps(arguments, ensure_ascii=False)), creature.name)
+        answer = await self._supervisor.errand(name, "call", {"tool": tool, "arguments": arguments}, by)
         result = _validated(Result.model_validate, answer, 'call must return {"text", "failed"}')
         text = result.text[:JOURNALLED_CHARACTERS]
-        journal.record(events.ToolResult("owner", tool, text, result.failed), creature.name)
+        journal.record(events.ToolResult(by, tool, text, result.failed), creature.name)
         return result
 
     async def vet_for_schedule(self, name: str, tool: str, arguments: Json) -> bool:

@@ -261,10 +261,10 @@ class Supervisor:
         self._closing = True
         await self._end_runs(Ending("interrupted", "The host stopped while it was awake."))
 
-    async def errand(self, name: str, entry: str, given: Mapping[str, Any]) -> Any:
+    async def errand(self, name: str, entry: str, given: Mapping[str, Any], by: str = "owner") -> Any:
         """Run an entry point other than the wake, beside it if need be, and return its result."""
         creature = self._allowed(name)
-        run = self._runner.open(creature, entry, "owner", "tool")
+        run = self._runner.open(creature, entry, by, "tool")
         task = self._running.launch(run, self._runner.execute(run, creature, given))
         await asyncio.wait([task])
         ending = outcome(run, task)
