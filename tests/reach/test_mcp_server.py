@@ -39,7 +39,8 @@ def test_a_gateway_is_served_without_the_owners_authority_and_dialled_again(worl
 
     def ask(link, method, **params):
         link.send(json.dumps({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}).encode())
-        assert isinstance(text := link.recv(30), str) and json.loads(text)["id"] == 0
+        text = link.recv(30)
+        assert isinstance(text, str) and json.loads(text)["id"] == 0
         return json.loads(text)
 
     with serve(lambda link: (links.put(link), finished.wait(60)), "127.0.0.1", 0) as gateway:
