@@ -12,6 +12,7 @@ from biont.cli import (
     github,
     grants,
     hosting,
+    mcp,
     memory,
     recall,
     reports,
@@ -35,6 +36,7 @@ MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
     services,
     github,
+    mcp,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -33,6 +33,8 @@ from biont.reach.github import tools as github_tools
 from biont.reach.github.service import GitHub
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
+from biont.reach.mcp.serving import Server
+from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 
@@ -60,6 +62,8 @@ class Host(Habitat):
         self.catalogue.offer_some(lambda creature: for_github if self.github.access(creature).repos else ())
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
+        self.mcp_server = Server(self)
+        self.xiaozhi = Xiaozhi(self.mcp_server)
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -96,6 +100,7 @@ class Host(Habitat):
             self.keeper.serve(),
             self.telegram.serve(),
             self.github.serve(),
+            self.xiaozhi.serve(),
             self.warm_up(models),
         ]
 
