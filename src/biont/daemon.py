@@ -45,9 +45,7 @@ from biont.host import Host
 
 ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
-    webhook_routes, grant_routes, mqtt_routes, command_routes, channel_routes, view_routes,
-    webhook_routes, grant_routes, command_routes, channel_routes, view_routes, github_routes,
-    webhook_routes, grant_routes, command_routes, channel_routes, view_routes,
+    webhook_routes, grant_routes, mqtt_routes, command_routes, channel_routes, view_routes, github_routes,
     mcp_routes,
 )  # fmt: skip
 

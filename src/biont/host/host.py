@@ -24,17 +24,16 @@ from biont.life.habitat import Habitat
 from biont.life.services import Services
 from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
+from biont.reach.browser import tools as browser
+from biont.reach.browser.sessions import Browsers
+from biont.reach.github import tools as github_tools
+from biont.reach.github.service import GitHub
+from biont.reach.mcp.serving import Server
+from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.reach.mqtt.service import Mqtt
 from biont.reach.programs import tools as program_tools
 from biont.reach.programs.book import Book
 from biont.reach.programs.keeper import Keeper
-from biont.reach import web
-from biont.reach.github import tools as github_tools
-from biont.reach.github.service import GitHub
-from biont.reach.browser import tools as browser
-from biont.reach.browser.sessions import Browsers
-from biont.reach.mcp.serving import Server
-from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 

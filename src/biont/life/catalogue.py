@@ -24,10 +24,7 @@ Shape = TypeVar("Shape")
 DESCRIPTIONS = TypeAdapter(list[ToolFunction])
 LEAD_TO_A_MODEL = frozenset(
     {"propose", "request_evolution", "request_contest", "schedule", "watch", "schedule_subtask", "message_subtask"}
-    | {"delegate_edit"}
-    | {"start_service", "start_job"}
-    | {"github_watch"}
-    | {"look_at_image"}
+    | {"delegate_edit", "start_service", "start_job", "github_watch", "look_at_image"}
 )
 """The host's tools that set off model calls, which a scheduled command or tool must not."""
 
