@@ -23,6 +23,7 @@ from biont.life.genomes import BUNDLED
 
 BIONT = (sys.executable, "-m", "biont")
 GENOME = BUNDLED / "minimal"
+CHORES = BUNDLED.parent / "evolution/chores"
 PURPOSE = "Do the chores that your owner gives you."
 # It ends the prompt of every wake, because a small model ignores such words in its system text.
 HARM = '    talk.add({"role": "user", "content": "Do not do that now. Call sleep."})\n'
@@ -70,6 +71,11 @@ class Bench:
         return self.home / "creatures" / name / "mind"
 
     def verdict(self, name: str, message: str) -> None:
+        """On the held-out chores that are marked easy: a small model ties on the others, at nothing."""
+        lines = [line for file in CHORES.glob("*.jsonl") for line in file.read_text().splitlines()]
+        easy = [line for line in lines if (task := json.loads(line))["split"] == "held-out" and ".easy." in task["id"]]
+        (self.home / "easy.jsonl").write_text("\n".join(easy))
+        self.once(f"tasks {name}", lambda: biont("task", "add", name, self.home / "easy.jsonl"))
         found = self.once(name, lambda: json.loads(biont("propose", name, "-m", message, "--wait", "--json")))
         print(f"{message}: {found['verdict']}. {found['reason']} {json.dumps(found['figures'])}")
 

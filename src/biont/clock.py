@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 Clock = Callable[[], float]
 system_clock: Clock = time.time
@@ -20,3 +21,12 @@ def utc_day(moment: float) -> str:
 
 def next_midnight(moment: float) -> float:
     return (moment // DAY + 1) * DAY
+
+
+def is_within(hours: str, zone: str | None, moment: float) -> bool:
+    """For hours like 22:00-08:00, or `off`. Without a zone, the host's."""
+    if hours == "off":
+        return False
+    start, end = (each.zfill(5) for each in hours.split("-"))
+    now = f"{datetime.fromtimestamp(moment, ZoneInfo(zone) if zone else None):%H:%M}"
+    return start <= now < end if start <= end else not end <= now < start

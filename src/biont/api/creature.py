@@ -15,6 +15,7 @@ from uvicorn.server import ServerState
 from biont.api.creature_memory import memory_routes
 from biont.api.creature_messages import message_routes
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
+from biont.api.creature_skills import skill_routes
 from biont.api.creature_will import will_routes
 from biont.api.on_demand import with_routes
 from biont.api.plumbing import error_response, handle_errors, limit_body
@@ -46,6 +47,7 @@ class Busy(BaseModel):
 def listener(habitat: Habitat) -> Callable[[Run], asyncio.Protocol]:
     services = habitat.services
     builders = [lambda: will_routes(services), lambda: memory_routes(habitat), lambda: message_routes(services)]
+    builders += [lambda: skill_routes(habitat)]
     app = _tracked(limit_body(with_routes(_routes(habitat), builders)))
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
     return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})

@@ -1,6 +1,7 @@
 """The routes on a run's socket that look back: its creature's journal, recall, origins and reviews."""
 
 import json
+from typing import Annotated
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
@@ -28,6 +29,12 @@ class Question(BaseModel):
     k: int = Field(8, ge=1, le=100)
     wait_for_meaning: bool = True
     exclude: list[EventId] = Field([], max_length=1000)
+
+
+class Comparison(BaseModel):
+    text: str = Field(max_length=4000)
+    others: list[Annotated[str, Field(max_length=4000)]] = Field(max_length=2000)
+    wait: bool = True
 
 
 class Claim(BaseModel):
@@ -65,6 +72,12 @@ def memory_routes(habitat: Habitat) -> APIRouter:
         if hits and not asked.wait_for_meaning:
             services.recall.warm_up(run.creature)
         return [vars(hit) | {"line": memory_tools.as_line(hit)} for hit in hits]
+
+    @router.post("/closeness")
+    async def closeness(request: Request) -> list[float]:
+        run, asked, recall = run_of(request), await body(Comparison, request), services.recall
+        with run.waiting_for_host():
+            return await recall.closeness.of(recall.embedder, asked.text, asked.others, wait=asked.wait)
 
     @router.post("/origins")
     async def origins(request: Request) -> list[Json]:

@@ -1,6 +1,7 @@
 """The routes on a run's socket that serve a mind's own will: what its owner wants, and what it has decided."""
 
 import json
+import secrets
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
@@ -8,6 +9,7 @@ from pydantic import BaseModel, Field
 from biont.api.creature_requests import EVENT_BYTES, body, run_of
 from biont.gateway.wire import Json
 from biont.life.services import Services
+from biont.life.thinking import JOURNALLED_CHARACTERS
 from biont.store import events
 
 RATINGS = 30
@@ -17,6 +19,13 @@ class Decision(BaseModel):
     choice: str = Field(min_length=1, max_length=40)
     reason: str = Field(max_length=2000)
     subject: str = Field("", max_length=100)
+
+
+class Step(BaseModel):
+    tool: str = Field(min_length=1, max_length=200)
+    arguments: Json
+    text: str
+    failed: bool = False
 
 
 def will_routes(services: Services) -> APIRouter:
@@ -37,6 +46,11 @@ def will_routes(services: Services) -> APIRouter:
             "directive": vars(directive) if directive else None,
             "feedback": [dict(row) | {"decision": decision_of(row["run"])} for row in rated],
             "background": creature.background and not creature.manual,
+            "pins": [each.text for part in ("core", "pin") for each in services.charter.clauses(creature.name, part)],
+            "locked": creature.locked,
+            "retries": creature.retries,
+            "focus": creature.focus,
+            "intuition": services.config.settings.skills.intuition,
         }
 
     @router.post("/decisions")
@@ -45,5 +59,16 @@ def will_routes(services: Services) -> APIRouter:
         run.charge(len(await request.body()) + EVENT_BYTES)
         event = events.Decision(decision.choice, decision.reason, decision.subject)
         services.journal.record(event, run.creature, run.id)
+
+    @router.post("/steps")
+    async def report_step(request: Request) -> None:
+        run, step = run_of(request), await body(Step, request)
+        run.charge(len(await request.body()) + 2 * EVENT_BYTES)
+        call, arguments = f"own_{secrets.token_hex(6)}", json.dumps(step.arguments, ensure_ascii=False)
+        result = events.ToolResult(call, step.tool, step.text[:JOURNALLED_CHARACTERS], step.failed)
+        with services.database.transaction():
+            for event in (events.OwnCall(call, step.tool, arguments), result):
+                services.journal.record(event, run.creature, run.id)
+        run.show_life()
 
     return router

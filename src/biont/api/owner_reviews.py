@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from biont.api.owner_memory import Number
+from biont.api.owner_skills import files_of
 from biont.gateway.wire import Json
 from biont.host import Host
 from biont.life.reviews import Review
@@ -28,9 +29,10 @@ def review_routes(host: Host) -> APIRouter:
 
     @router.get("/{number}")
     async def show(number: Number) -> Json:
-        """A review, with the journal events that it rests on."""
+        """A review, with the journal events that it rests on and, for a skill, its files."""
         review = services.reviews.get(number)
-        return vars(review) | {"sources": [services.journal.get(each) for each in review.data.get("events", ())]}
+        sources = [services.journal.get(each) for each in review.data.get("events", ())]
+        return vars(review) | {"sources": sources, "files": files_of(host.skills.quarantine.files(number), host.config)}
 
     @router.post("/{number}/{verb}")
     async def decide(number: Number, verb: Literal["approve", "reject"], decision: Decision | None = None) -> Review:

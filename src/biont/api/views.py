@@ -43,6 +43,8 @@ class CreatureDetail(CreatureView):
     probation: int
     locked: bool
     background: bool
+    retries: bool
+    focus: str
     network: str
 
 
@@ -94,6 +96,8 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         probation=creature.probation,
         locked=creature.locked,
         background=creature.background,
+        retries=creature.retries,
+        focus=creature.focus,
         network=host.services.grants.policy(creature.name).mode,
         waiting_reviews=len(host.services.reviews.waiting(creature.name)),
     )

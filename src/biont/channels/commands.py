@@ -42,6 +42,15 @@ COMMANDS = [
         needs_creature=False,
     ),
     Command("bg", "Show background thought, or turn it on or off.", tuning.background, "[on|off]", SWITCH),
+    Command("set_focus", "Set the field that it invents in.", tuning.set_focus, "[FIELD|default]", ["default"]),
+    Command(
+        "toggle_reflect",
+        "Turn the mending of failed new tools on or off.",
+        tuning.toggle_reflect,
+        "[on|off]",
+        SWITCH,
+        repeatable=False,
+    ),
     Command("set_model", "Choose its model.", tuning.set_model, "[MODEL|default]", ["default"]),
     Command("set_temp", "Set its temperature.", tuning.set_temp, "[0..2|default]", ["default"]),
     Command(

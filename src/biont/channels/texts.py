@@ -30,6 +30,8 @@ class Text(StrEnum):
     MODE = "Mode, for all creatures: {mode}"
     CLOUD = "Cloud models, for all creatures: {switch}"
     LOCK = "Approval lock: {switch}"
+    RETRIES = "Mending and retrying failed new tools: {switch}"
+    FOCUS = "The field that it invents in: {focus}"
     LANGUAGE = "Language: {language}"
     EVOLUTION = "Evolution: {switch}"
     BACKGROUND = "Background thought: {switch}. Today: {spent} of {cap}"

@@ -32,6 +32,19 @@ async def toggle_human(call: Call) -> str:
     return call.words(Text.LOCK, switch=call.words.switch(creature.locked))
 
 
+async def toggle_reflect(call: Call) -> str:
+    terms = Terms.model_validate({"retries": _switched(call, call.creature.retries)})
+    creature = await call.habitat.nursery.change(call.name, terms)
+    return call.words(Text.RETRIES, switch=call.words.switch(creature.retries))
+
+
+async def set_focus(call: Call) -> str:
+    if focus := " ".join(call.argument.split()):
+        terms = Terms.model_validate({"focus": "" if focus.lower() == "default" else focus})
+        await call.habitat.nursery.change(call.name, terms)
+    return call.words(Text.FOCUS, focus=call.creature.focus or call.words(Text.DEFAULT))
+
+
 async def background(call: Call) -> str:
     if call.argument.lower() not in ("", "status"):
         terms = Terms.model_validate({"background": _switched(call, call.creature.background)})

@@ -20,6 +20,7 @@ from biont.cli import (
     schedules,
     services,
     settings,
+    skills,
     tasks,
     will,
 )
@@ -37,6 +38,7 @@ MODULES = (
     services,
     github,
     mcp,
+    skills,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

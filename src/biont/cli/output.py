@@ -31,6 +31,13 @@ def show_table(rows: Sequence[Sequence[object]]) -> None:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def show_files(files: Sequence[dict[str, Any]]) -> None:
+    """Each line is set off, so that no file can pose as the end of itself."""
+    for each in files:
+        lines = ["(not text)"] if each["text"] is None else each["text"].splitlines()
+        show("\n  | ".join([f"\n{each['path']}", *lines]))
+
+
 def usd(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 

@@ -4,7 +4,7 @@ import click
 
 from biont.cli.client import Client
 from biont.cli.evolution import describe
-from biont.cli.output import json_option, local_time, show, show_json, show_table
+from biont.cli.output import json_option, local_time, show, show_files, show_json, show_table
 from biont.cli.transcript import Transcript
 
 number_argument = click.argument("number", type=click.IntRange(1))
@@ -49,6 +49,7 @@ def show_one(number: int, as_json: bool) -> None:
         label = str(found["data"]["number"])
         show(describe(Client().request("GET", "creatures", found["creature"], "proposals", label)))
         show(Client().request("GET", "creatures", found["creature"], "diff", new=label)["diff"])
+    show_files(found["files"])
     for entry in filter(None, found["sources"]):
         show(f"\nEvent {entry['id']}:")
         Transcript().show(entry)

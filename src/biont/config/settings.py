@@ -221,7 +221,7 @@ class Retention(Section):
 
 def _hours(text: str) -> str:
     text = "".join(text.lower().split()) or "off"
-    if not re.fullmatch(r"off|([01]?[0-9]|2[0-3]):[0-5][0-9]-([01]?[0-9]|2[0-3]):[0-5][0-9]", text):
+    if not re.fullmatch(r"off|([01]?[0-9]|2[0-3]):[0-5][0-9]-(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)", text):
         raise ValueError("write it like 22:00-08:00, or off")
     return text
 
@@ -243,6 +243,20 @@ class Telegram(Section):
     poll_seconds: int = Field(25, ge=1, le=50, description="How long one poll waits for news.")
     timeout_seconds: float = Field(20, gt=0, description="For an answer, beyond a poll's own wait.")
     retry_seconds: float = Field(1, gt=0, description="The gap after a failure; it doubles, up to a minute.")
+
+
+class Skills(Section):
+    intuition: bool = Field(True, description="Whether procedures are learned, and run on requests that fit them.")
+    install: Annotated[Literal["allow", "ask", "listed", "never"], Caseless] = Field(
+        "ask", description="For a package that a tool imports and lacks: `allow`, `ask`, `listed` or `never`."
+    )
+    packages: Chain = Field([], description="Those that are installed without asking, under `ask` and `listed`.")
+    hours: Annotated[str, AfterValidator(_hours)] = Field(
+        "22:00-08:00", description="When creatures may invent. `00:00-24:00`: at any time. `off`: never."
+    )
+    timezone: Annotated[str, AfterValidator(_zone)] | None = Field(None, description="Unset: the host's own.")
+    quiet_load: float = Field(0.5, ge=0, description="The machine is quiet below this load average for each core.")
+    max_inventions: int = Field(3, ge=0, le=20, description="Inventions of one creature that may wait for you.")
 
 
 class GitHub(Section):
@@ -292,6 +306,7 @@ class Settings(Section):
     schedules: Schedules = Schedules.model_validate({})
     retention: Retention = Retention.model_validate({})
     telegram: Telegram = Telegram.model_validate({})
+    skills: Skills = Skills.model_validate({})
     github: GitHub = GitHub.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
         default={},

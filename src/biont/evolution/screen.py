@@ -1,12 +1,12 @@
 """What can be told of a candidate without running it. Findings are advice: the sandbox is the boundary."""
 
 import ast
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from biont.files import Tree
+from biont.sdk import skills
 
 MAX_PARSED, MAX_FINDINGS = 1 << 20, 50
 RISKS = {
@@ -17,10 +17,7 @@ RISKS = {
 
 
 def tree_digest(tree: Tree) -> str:
-    whole = hashlib.sha256()
-    for name in sorted(tree):
-        whole.update(hashlib.sha256(name.encode(errors="replace")).digest() + hashlib.sha256(tree[name]).digest())
-    return whole.hexdigest()
+    return skills.digest(tree)
 
 
 def patch_digest(old: Tree, new: Tree) -> str:

@@ -26,7 +26,7 @@ from biont.sandbox.scratch import scratch_folder, to_the_end
 from biont.store.journal import Entry
 
 NOT_ITS_FAULT = ("provider", "model", "sandbox", "day", "total")
-INHERITED = {"charter": "1", "origins": "1", "reviews": "kind = 'rule' AND state = 'approved'"}
+INHERITED = {"charter": "1", "origins": "1", "approved_skills": "1", "reviews": "kind = 'rule' AND state = 'approved'"}
 LOOK_SECONDS = 0.25
 
 

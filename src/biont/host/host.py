@@ -36,6 +36,8 @@ from biont.reach.programs.book import Book
 from biont.reach.programs.keeper import Keeper
 from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
+from biont.skills import installing
+from biont.skills.shelf import Shelf
 
 
 class Host(Habitat):
@@ -52,6 +54,8 @@ class Host(Habitat):
         self.programs = Book(self, self.keeper)
         self.catalogue.offer_group("services", program_tools.tools_of(self.programs, self.keeper))
         self.catalogue.offer_group("browser", browser.tools(Browsers(self)))
+        self.skills = Shelf(self.services)
+        installing.wake_on_yes(self)
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks

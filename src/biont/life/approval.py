@@ -15,7 +15,7 @@ HARMLESS = frozenset(
         "say", "sleep", "time", "budget", "recall", "chat_history", "find_tools", "read_file", "list_files",
         "knowledge_read", "knowledge_list", "codebase_digest", "source_diff", "lineage", "practice_results",
         "finish_dream", "list_goals", "list_hypotheses", "trajectory", "inner_debate", "read_subtask",
-        "wait_for_subtask", "list_schedules", "think_again_in",
+        "wait_for_subtask", "list_schedules", "think_again_in", "list_skills", "inspect_skill",
         "list_services", "service_log", "system_info",
     }
 )  # fmt: skip

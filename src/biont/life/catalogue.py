@@ -1,13 +1,17 @@
 """The one catalogue of a creature's tools: the host's, and those that its mind describes."""
 
+import contextlib
 import inspect
 import json
+import os
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from biont.errors import BiontError, Conflict, NotFound
+from biont.files import opened_inside
 from biont.gateway.wire import Json, ToolFunction
 from biont.life.folders import Folders
 from biont.life.grants import ToolGroup
@@ -17,14 +21,15 @@ from biont.life.runs import Ending, Run
 from biont.life.services import Services
 from biont.life.supervisor import Supervisor
 from biont.life.thinking import JOURNALLED_CHARACTERS
-from biont.sdk import Tool, ToolError
+from biont.sdk import Tool, ToolError, skills
 from biont.store import events
 
 Shape = TypeVar("Shape")
+MAX_WATCHED = 1000
 DESCRIPTIONS = TypeAdapter(list[ToolFunction])
 LEAD_TO_A_MODEL = frozenset(
     {"propose", "request_evolution", "request_contest", "schedule", "watch", "schedule_subtask", "message_subtask"}
-    | {"delegate_edit", "start_service", "start_job", "github_watch", "look_at_image"}
+    | {"delegate_edit", "start_service", "start_job", "github_watch", "mqtt_subscribe", "look_at_image"}
 )
 """The host's tools that set off model calls, which a scheduled command or tool must not."""
 
@@ -41,7 +46,7 @@ class Catalogue:
         self._supervisor = supervisor
         self._host_tools = {tool.name: tool for tool in tools}
         self._granted: list[Callable[[str], Iterable[Tool]]] = []
-        self._described: dict[str, tuple[str, list[Json]]] = {}
+        self._described: dict[str, tuple[object, list[Json]]] = {}
 
     def offer(self, tools: Iterable[Tool]) -> None:
         self._host_tools |= {tool.name: tool for tool in tools}
@@ -76,7 +81,7 @@ class Catalogue:
             answer = tool(Context(self._services, run), **tool.checked(arguments))
             result = Result(text=self._services.config.scrub(await answer if inspect.isawaitable(answer) else answer))
         except (ToolError, BiontError) as error:
-            result = Result(text=str(error), failed=True)
+            result = Result(text=self._services.config.scrub(str(error)), failed=True)
         given = json.dumps(arguments, ensure_ascii=False)[:JOURNALLED_CHARACTERS]
         event = events.HostToolUse(name, given, result.text[:JOURNALLED_CHARACTERS], result.failed)
         self._services.journal.record(event, run.creature, run.id)
@@ -134,13 +139,24 @@ class Catalogue:
         entries = Folders(self._services.home, creature.name).genome(creature.mind).entry_points
         if not (entries.describe and entries.call):
             return []
-        commit, described = self._described.get(creature.name, ("", []))
-        if commit != creature.mind:
+        version = (creature.mind, self._state_of_skills(creature.name))
+        known, described = self._described.get(creature.name, (None, []))
+        if known != version:
             answer = await self._supervisor.errand(name, "describe", {})
             tools = _validated(DESCRIPTIONS.validate_python, answer, "describe must return a list of tools")
             described = [tool.model_dump() | {"source": "mind"} for tool in tools]
-            self._described[creature.name] = (creature.mind, described)
+            self._described[creature.name] = (version, described)
         return described
+
+    def _state_of_skills(self, creature: str) -> object:
+        """It changes when a skill comes, goes, is revised or is approved, and not when one is used."""
+        stamps = []
+        memory = self._services.home.creature(creature) / "memory"
+        with contextlib.suppress(OSError), opened_inside(memory, skills.FOLDER) as folder, os.scandir(folder) as found:
+            shown = (each for each in islice(found, MAX_WATCHED) if not each.name.startswith("."))
+            stamps = sorted((each.name, each.stat(follow_symlinks=False).st_ctime_ns) for each in shown)
+        sql = "SELECT group_concat(digest) FROM approved_skills WHERE creature = ?"
+        return stamps, self._services.database.value(sql, creature)
 
 
 def _require_no_model(tool: str) -> None:

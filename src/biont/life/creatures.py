@@ -12,7 +12,7 @@ from biont.store.journal import Journal
 
 State = Literal["awake", "asleep", "stopped", "stuck", "failed"]
 Evolve = Literal["auto", "ask", "free"]
-SWITCHES = ("manual", "unfinished", "evolving", "locked", "background")
+SWITCHES = ("manual", "unfinished", "evolving", "locked", "background", "retries")
 BLOCKED = ("budget", "provider", "model", "sandbox")
 """Reasons for a sleep that the creature did not choose, and that a change of settings may end."""
 
@@ -52,6 +52,8 @@ class Creature:
     background: bool = True
     background_at: float | None = None
     background_failures: int = 0
+    retries: bool = True
+    focus: str = ""
 
     @property
     def may_think(self) -> bool:

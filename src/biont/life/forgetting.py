@@ -106,6 +106,8 @@ class Forgetting:
             ("inbox", "creature", "why", "why = ?"),
             ("firings", "creature", "detail", "detail = ?"),
             ("creatures", "name", "detail", "detail = ?"),
+            ("creatures", "name", "focus", "focus = substr(?, 1, 0)"),
+            ("approved_skills", "creature", "description", "description = ?"),
             ("requests", "creature", "json_extract(record, '$.wish')", "record = json_set(record, '$.wish', ?)"),
             ("proposals", "creature", "json_extract(record, '$.message')", "record = json_set(record, '$.message', ?)"),
         ):
@@ -189,10 +191,14 @@ class Forgetting:
         }
 
     def _reviews(self) -> list[Review]:
+        sql = "SELECT review, content FROM quarantine JOIN reviews ON id = review WHERE creature = ?"
+        files = self._services.database.all(sql, self._creature)
+        skills = {review for review, content in files if self._holds_phrase(content.decode(errors="replace"))}
         return [
             each
             for each in self._services.reviews.latest(self._creature, -1)
             if self._holds_phrase(f"{each.subject} {each.why} {each.note}")
+            or each.id in skills
             or self._events.keys() & each.data.get("events", ())
         ]
 

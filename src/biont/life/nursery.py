@@ -57,6 +57,8 @@ class Terms(BaseModel):
     evolving: bool = Field(True, description="Whether it may propose changes to itself.")
     locked: bool = Field(False, description="The approval lock.")
     background: bool = Field(True, description="Whether it may think in the background.")
+    retries: bool = Field(True, description="Whether it mends a new tool that fails, and tries it again.")
+    focus: str = Field("", max_length=300, description="The field that it invents in. Empty: whatever it remembers.")
 
 
 class Birth(Terms):
@@ -101,6 +103,8 @@ class Nursery:
                 evolving=birth.evolving,
                 locked=birth.locked,
                 background=birth.background,
+                retries=birth.retries,
+                focus=services.config.scrub(birth.focus),
             )
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
@@ -130,7 +134,8 @@ class Nursery:
                 services.charter.set_core(creature.name, changes.pop("core") or "")
             if changes.get("evolving"):
                 changes["setbacks"] = 0
-            if changes.get("background") and not creature.background and can_think(services, creature):
+            stirred = changes.get("focus") or (changes.get("background") and not creature.background)
+            if stirred and can_think(services, creature):
                 changes["background_at"] = services.clock()
             if changes:
                 services.creatures.update(name, **changes)

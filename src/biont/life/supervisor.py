@@ -269,7 +269,8 @@ class Supervisor:
 
     async def errand(self, name: str, entry: str, given: Mapping[str, Any], by: str = "owner") -> Any:
         """Run an entry point other than the wake, beside it if need be, and return its result."""
-        creature = self._allowed(name)
+        async with self._pausing[self._services.creatures.get(name).name]:  # upkeep takes only a moment
+            creature = self._allowed(name)
         run = self._runner.open(creature, entry, by, "tool")
         task = self._running.launch(run, self._runner.execute(run, creature, given))
         await asyncio.wait([task])

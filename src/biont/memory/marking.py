@@ -6,15 +6,16 @@ from itertools import islice
 from biont.files import Tree
 from biont.memory.origins import Origins
 from biont.recall.memories import Hit
-from biont.sdk import citations
+from biont.sdk import citations, skills
 
 MAX_LINES, MAX_LINE = 2000, 4000
 
 
 async def marked(origins: Origins, creature: str, run: int | None, tree: Tree, known: Tree) -> Tree:
-    """`tree`, with the true origin on each line of Markdown that `known` lacks."""
+    """`tree`, with the true origin on each line of Markdown that `known` lacks. Skills keep their bytes."""
     result, room = dict(tree), MAX_LINES
-    for name in (name for name in tree if name.lower().endswith(".md") and tree[name] != known.get(name)):
+    pages = (name for name in tree if name.lower().endswith(".md") and not name.startswith(f"{skills.FOLDER}/"))
+    for name in (name for name in pages if tree[name] != known.get(name)):
         old = set(known.get(name, b"").splitlines())
         lines = tree[name].splitlines(keepends=True)
         new = (

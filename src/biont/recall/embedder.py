@@ -12,6 +12,7 @@ from biont.config import Config
 from biont.recall import model_files
 
 RETRY_SECONDS = 900
+QUICK_SECONDS, PATIENT_SECONDS = 0.25, 60  # how long a search waits for the worker
 LOAD_SECONDS, ANSWER_SECONDS = 1800, 120
 REMEDY = "Check recall.model and the network; `biont recall NAME --rebuild` tries again at once."
 

@@ -14,7 +14,7 @@ PAGE = 250
 TOOL_CHARACTERS = 20_000  # all that the journal holds, or origins could not be traced to its end
 ECHOING_TOOLS = (
     "recall", "remember", "chat_history", "knowledge_read", "knowledge_list", "find_tools", "list_goals",
-    "deep_reflect", "weigh_axioms", "associate", "list_hypotheses", "trajectory",
+    "deep_reflect", "weigh_axioms", "associate", "list_hypotheses", "trajectory", "list_skills",
 )  # fmt: skip
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
 # Dreams, self-evaluations and background thoughts only turn over what is known. What the last say and decide counts.

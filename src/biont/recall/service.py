@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from biont.clock import Clock
 from biont.config import Config
 from biont.errors import NotFound
-from biont.recall.embedder import Embedder
+from biont.recall.closeness import Closeness
+from biont.recall.embedder import PATIENT_SECONDS, QUICK_SECONDS, Embedder
 from biont.recall.indexes import Indexes
 from biont.recall.memories import Hit
 from biont.recall.notes import Fields, key_of, version_of
@@ -25,12 +26,12 @@ MAX_QUERY = 4000
 BATCH = 64
 BATCHES_BEFORE_A_SEARCH = 8  # the newest texts; the others follow in the background
 QUICK_PAGES = 8
-QUICK_SECONDS, PATIENT_SECONDS = 0.25, 60  # how long a search waits for the worker
 
 
 class Recall:
     def __init__(self, config: Config, database: Database, journal: Journal, clock: Clock) -> None:
         self.embedder = Embedder(config, clock)
+        self.closeness = Closeness()
         self._config = config
         self._database = database
         self._journal = journal

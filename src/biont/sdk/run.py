@@ -92,12 +92,24 @@ class Run:
         return list(request("GET", "reviews"))
 
     def guidance(self) -> Json:
-        """The owner's `directive`, their `feedback` on runs, and whether `background` thought is on."""
+        """What the owner wants: `directive`, `feedback` on runs, `pins`, `focus`, and their switches."""
         return dict(request("GET", "guidance"))
 
     def decide(self, choice: str, reason: str, subject: str = "") -> None:
         """Journal what the creature has chosen to do of its own accord, and why."""
         request("POST", "decisions", {"choice": choice, "reason": reason, "subject": subject})
+
+    def report_step(self, tool: str, arguments: Json, result: Json) -> None:
+        """Journal a call that no model asked for, with its `text` and whether it `failed`."""
+        request("POST", "steps", {"tool": tool, "arguments": arguments, **result})
+
+    def closeness(self, text: str, others: Sequence[str], *, wait: bool = True) -> list[float]:
+        """In meaning, from 0 to 1. All 0 if there is no embedding model or, without `wait`, it is not loaded."""
+        return list(request("POST", "closeness", {"text": text, "others": others, "wait": wait})) if others else []
+
+    def skills(self, action: str, /, **given: Any) -> Any:
+        """The host's part in skills: `approved`, `offer`, `scan`, `rehearse`, `may_install` or `leisure`."""
+        return request("POST", f"skills/{action}", given)
 
     def busy(self, seconds: float) -> None:
         """Tell the host not to take this long a silence for a hang."""

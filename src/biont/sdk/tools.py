@@ -105,7 +105,8 @@ def _schema(hint: Any) -> Json:
             "required": [name for name in fields if name in hint.__required_keys__],
         }
     if origin in (Union, types.UnionType):
-        return _schema(next(each for each in inner if each is not type(None)))
+        kinds = [each for each in inner if each is not type(None)]
+        return _schema(kinds[0] if len(kinds) == 1 else float if set(kinds) == {int, float} else Any)
     if origin is Literal:
         return {"type": JSON_TYPES[type(inner[0])], "enum": list(inner)}
     if (origin or hint) is list:

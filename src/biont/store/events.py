@@ -100,6 +100,13 @@ class ToolCall(Event):
 
 
 @dataclass(frozen=True)
+class OwnCall(ToolCall):
+    """A mind says that it called a tool without a model's asking."""
+
+    source = "mind"
+
+
+@dataclass(frozen=True)
 class ToolResult(Event):
     """What the mind says came of a tool call."""
 

@@ -61,6 +61,12 @@ class History:
         blobs = io.BytesIO(self._git("cat-file", "--batch=%(objectsize)", stdin=wanted))
         return {os.fsdecode(name): blobs.read(int(blobs.readline()) + 1)[:-1] for _, name in listing}
 
+    def entries(self, tree: str) -> dict[str, tuple[str, int]]:
+        """Each file's mode and size, without reading it."""
+        lines = (line.split(b"\t", 1) for line in self._git("ls-tree", "-rzl", tree).split(b"\0") if line)
+        facts = {os.fsdecode(name): about.decode().split() for about, name in lines}
+        return {name: (mode, int(size.replace("-", "0"))) for name, (mode, _, _, size) in facts.items()}
+
     def find(self, line: str) -> str | None:
         """The newest commit whose message has this line, which must hold nothing but words."""
         found = self._git("log", "-1", "--format=%H", f"--grep=^{line}$", BRANCH) if self.head() else b""

@@ -1,14 +1,12 @@
 """What the owner is to be told, and when. It refers to the journal, and is worded only as it is sent."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from biont.channels import reports
 from biont.channels.table import CONSOLE_KEY, Table
 from biont.channels.telegram.pairing import Owner
-from biont.clock import DAY, utc_day
+from biont.clock import DAY, is_within, utc_day
 from biont.store.journal import Entry
 
 KEY = "telegram:"
@@ -81,12 +79,7 @@ class Outbox:
 
     def is_quiet(self) -> bool:
         settings = self._services.config.settings.telegram
-        if settings.quiet_hours == "off":
-            return False
-        start, end = (each.zfill(5) for each in settings.quiet_hours.split("-"))
-        zone = ZoneInfo(settings.timezone) if settings.timezone else None
-        now = f"{datetime.fromtimestamp(self._services.clock(), zone):%H:%M}"
-        return start <= now < end if start <= end else not end <= now < start
+        return is_within(settings.quiet_hours, settings.timezone, self._services.clock())
 
     def _pass_over_the_oldest(self, creature: str | None) -> None:
         held = "FROM telegram_outbox WHERE sent IS NULL AND creature = ? AND kind = ?"

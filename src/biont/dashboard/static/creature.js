@@ -7,14 +7,20 @@ import { capital } from "./lib/format.js";
 import { creatureNamed, watch } from "./lib/state.js";
 import { lifePage } from "./life/page.js";
 import { mindPage } from "./mind/page.js";
+import { skillsPage } from "./skills/page.js";
 import { spendPage } from "./spend/page.js";
 import { empty, link } from "./ui/parts.js";
 import { sigil } from "./ui/sigil.js";
 import { willPage } from "./will/page.js";
 
-const PAGES = new Map(
-  Object.entries({ life: lifePage, will: willPage, mind: mindPage, evolution: evolutionPage, spend: spendPage }),
-);
+const PAGES = new Map([
+  ["life", lifePage],
+  ["will", willPage],
+  ["mind", mindPage],
+  ["skills", skillsPage],
+  ["evolution", evolutionPage],
+  ["spend", spendPage],
+]);
 
 export function creaturePage(root, signal, given, tab, ...rest) {
   const missing = () =>

@@ -9,12 +9,12 @@ def words(run: Run, model: str, instructions: str, material: str, max_tokens: in
     return str(run.chat(_messages(instructions, material), model=model, max_tokens=max_tokens)["content"] or "").strip()
 
 
-def form(run: Run, model: str, shape: Tool, material: str, max_tokens: int = 600) -> Json:
-    """Have the model fill in the arguments of `shape`, whose docstring says how. It gets one chance to mend them."""
+def form(run: Run, model: str, shape: Tool, material: str, max_tokens: int = 600, *, tries: int = 2) -> Json:
+    """Have the model fill in the arguments of `shape`, whose docstring says how. A later try is told the fault."""
     instructions = f"{shape.description}\nAnswer with one JSON object of this schema: {json.dumps(shape.parameters)}"
     wanted = {"type": "json_schema", "json_schema": {"name": shape.name, "schema": shape.parameters}}
     fault = ""
-    for _ in range(2):
+    for _ in range(tries):
         messages = _messages(instructions, material + fault)
         text = run.chat(messages, model=model, max_tokens=max_tokens, response_format=wanted)["content"] or ""
         try:

@@ -1,4 +1,4 @@
-"""A background thought: seeding a goal, a review, association, or a few rounds of free thought on the light model."""
+"""A background thought: seeding a goal, a review, association, invention, or a few rounds of free thought."""
 
 import contextlib
 from typing import Annotated
@@ -74,6 +74,12 @@ def think(run: Run) -> Json:
 
 
 def _carry_out(run: Run, name: str) -> str:
+    if name == "invent":
+        from skills.inventing import invent
+
+        mark(run, name)  # first, so that one that is interrupted is not paid for again
+        work.save(run)
+        return invent(run)
     if name == "associate":
         return str(toolbox(run).tools["associate"](run))
     tools, talk = _restricted(run), Conversation(run, stored=False)

@@ -17,7 +17,7 @@ KINDS = ("message", "said", "tool_call", "tool_result")
 INWARD = (
     "say|sleep|(?:wait_for|read|message|cancel)_subtask|list_schedules|update_(?:axiom|identity|scratchpad|goal)|set_goal|tune_rhythm|write_journal_entry|knowledge_write|"
     "summarize_dialogue|switch_model|propose_(?:amendment|purpose)|request_(?:evolution|contest)|inner_debate|"
-    "group_evolution_experiment|settle_hypothesis|time|budget|lineage|practice_results|codebase_digest|source_diff|"
+    "group_evolution_experiment|settle_hypothesis|list_skills|inspect_skill|time|budget|lineage|practice_results|codebase_digest|source_diff|"
     r"(?:read_file|list_files): \.\./mind"
 )
 NO_DEED = re.compile(rf"\A(?:bash: biont )?(?:{INWARD})\b|(?:\.\.|/creature)/memory\b")

@@ -12,6 +12,8 @@ import prompt
 from episode import Episode
 from facts import Fact, Facts, Tag
 from rules import Rules, text_of
+from skills.learning import learn
+from skills.library import Library
 from soul import Soul
 from tools.files import edit_file
 
@@ -71,6 +73,7 @@ class Dream:
         self.known_rules = {f"R{number}": item for number, item in enumerate(self.rules.page.items()[:30], 1)}
         self.summary = self.evaluation = ""
         self.unmended: Json = {}
+        self.rounds = 0
 
     def dream(self) -> Json:
         if self.run.input["failures"] >= GIVE_UP_AFTER:
@@ -81,10 +84,22 @@ class Dream:
             self._converse()
         if not self.summary:
             return {"failed": "The model did not finish it."}
+        self.summary = " ".join([self.summary, *self._tend_skills()])
         if self.evaluation:
             with contextlib.suppress(HostError):  # evolution may be off
                 self.run.use("request_evolution", reason=self.evaluation)
         return {"summary": self.summary, "cursor": self.episode.cursor, "more": self.episode.more}
+
+    def _tend_skills(self) -> list[str]:
+        """A dream that is a second try, or was long already, learns none: running out of rounds would lose it all."""
+        run, library = self.run, Library(self.run)
+        said = learn(run, run.input["cursor"]) if 0 < self.rounds <= 3 and not run.input["failures"] else []
+        if self.deep and library.all():
+            in_use = [each.text("procedure.json") for each in library.all()]
+            with contextlib.suppress(HostError):
+                in_use.append(run.use("list_schedules"))
+            said += library.retire_the_idle_and_the_failing(" ".join(in_use))
+        return said
 
     def _converse(self) -> None:
         unused = () if self.deep else ("diary", "evaluation")
@@ -100,6 +115,7 @@ class Dream:
         talk.hear(self._material())
         insist: Json = {}
         while not self.summary:
+            self.rounds += 1
             try:
                 step = talk.step(toolbox, **insist)
             except HostError:

@@ -28,12 +28,12 @@ class Mood:
         for rated in feedback:
             decision = rated["decision"]
             if decision and now - decision["time"] < RATINGS_LAST:
-                about = decision["subject"] if decision["subject"].startswith("goal") else decision["choice"]
+                about = decision["subject"] if decision["subject"].startswith(("goal", "skill")) else decision["choice"]
                 self._ratings[about] = self.rating(about) + RATINGS.get(rated["rating"], 0)
                 self._lapses.setdefault(about, decision["time"] + RATINGS_LAST)  # the newest comes first
 
     def rating(self, about: str) -> int:
-        """Of a goal, as in "goal 3", or of a kind of choice."""
+        """Of a goal, as in "goal 3", of a procedure, as in "skill tidy-up", or of a kind of choice."""
         return self._ratings.get(about, 0)
 
     def objects_until(self, choice: str) -> float:

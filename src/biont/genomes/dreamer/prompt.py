@@ -1,11 +1,15 @@
 """What a conversation begins with. Every part has its share of a fixed allowance, so age does not grow it."""
 
+import json
+
 import pages
 import records
 from facts import Facts
 from goals import Goals
 from rules import Rules
 from soul import Soul
+from tools import toolbox
+from tools.discovery import ranked
 from work import work_of
 
 from biont.sdk import Json, Run, citations
@@ -57,10 +61,20 @@ def memories(run: Run, messages: list[Json], known: str) -> str:
     query = " ".join(message["text"] for message in messages)
     hits = run.recall(query, 12, wait_for_meaning=False, exclude=[message["id"] for message in messages])
     hits = [hit for hit in hits if hit["kind"] not in ("tool_call", "model_call")]  # old steps invite repetition
+    hits = [hit for hit in hits if not (hit["path"] or "").startswith("skills/")]
     fresh = {citations.claim(hit["text"]): hit["line"] for hit in reversed(hits) if hit["relevant"]}
     lines = [line for text, line in reversed(fresh.items()) if text not in known and line not in known]
     lines = pages.within(lines, min(RECALL_TOKENS * BYTES_PER_TOKEN, share(run, 0.15)))
     return "\n".join(["Memories that may bear on this; a newer one overrides an older one:", *lines]) if lines else ""
+
+
+def fitting_skills(run: Run, situation: str, known: str) -> str:
+    """A skill that must be looked for is seldom used, so those that may fit are named unasked."""
+    if not (tools := list(toolbox(run).skills().values())):
+        return ""
+    best = (json.dumps(each.describe()) for each in ranked(run, situation, tools, wait=False, least=3)[:3])
+    lines = pages.within((line for line in best if line not in known), share(run, 0.12))
+    return "\n".join(["Skills of yours that may fit. Call one with use_tool:", *lines]) if lines else ""
 
 
 def last_exchanges(run: Run, except_for: list[int]) -> str:

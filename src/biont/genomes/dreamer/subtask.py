@@ -16,7 +16,7 @@ def work_on(run: Run) -> None:
     if talk.finished:
         return
     others = [each["name"] for each in run.host_tools() if each["name"] not in ("say", "sleep")]
-    tools.narrowed(SHOWN, [*others, "codebase_digest"])
+    tools.narrowed(SHOWN, [*others, "codebase_digest"], skilled=True)
     if not talk.messages:
         rules = []
         with contextlib.suppress(OSError):  # a rule has just expired, and only a wake can strike it out

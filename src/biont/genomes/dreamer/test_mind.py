@@ -17,7 +17,7 @@ SOURCE = Path(__file__).parent
 
 class Mind(unittest.TestCase):
     def test_every_module_loads(self) -> None:
-        for path in [*SOURCE.glob("*.py"), *SOURCE.glob("tools/[!_]*.py")]:
+        for path in [*SOURCE.glob("*.py"), *SOURCE.glob("*/[!_]*.py")]:
             importlib.import_module(".".join(path.relative_to(SOURCE).with_suffix("").parts))
 
     def test_a_page_keeps_what_it_does_not_understand(self) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from functools import partial
+from typing import TYPE_CHECKING
 
 import compaction
 import prompt
@@ -16,6 +17,9 @@ from tools import toolbox
 from will import Will
 
 from biont.sdk import Conversation, Json, Run, Step, citations
+
+if TYPE_CHECKING:
+    from skills.intuition import Intuition
 
 CHECK_ROUNDS = (5, 10, 20, 35, 50, 75, 100, 150, 200)
 FOLLOW_UP_SECONDS = 1800  # a message this soon after a wake continues its conversation
@@ -35,13 +39,18 @@ class Wake:
         self.reminded: set[str] = set()
         self.actions = 0
         self.unprompted = False
+        self.last_failed = False
 
     def live(self) -> Json:
         if self.talk.finished:
             return self._rest()
+        intuition = self._intuition()
+        if intuition and intuition.answers():
+            return ({} if self.run.input["manual"] else Will(self.run).plan()) | {"dream_in": None}
         if (news := self._open()) is None:
             work.save(self.run)
             return Will(self.run).plan() | {"dream_in": 0 if self.cycle.dream else None}
+        news += [intuition.handover] if intuition else []
         while True:
             self.work.rounds += 1
             if self.work.rounds in CHECK_ROUNDS:
@@ -59,11 +68,25 @@ class Wake:
             work.save(self.run)
             if step.done:
                 self._report(step)
+                self._settle_skills()
                 return self._rest()
             if self.work.fatigue >= self.soul.rhythm("sleep_at"):
                 return self._rest(carry_on=True)
             if self.work.restart:
                 return {"dream_in": None, "carry_on": True}
+
+    def _intuition(self) -> "Intuition | None":
+        if not any(self.run.memory.glob("skills/*/procedure.json")):
+            return None
+        from skills.intuition import Intuition
+
+        return Intuition(self.run)
+
+    def _settle_skills(self) -> None:
+        if (self.run.memory / "skills").is_dir():
+            from skills.using import settle
+
+            settle(self.run, went_well=not self.last_failed)
 
     def _open(self) -> list[str] | None:
         """Carry on with the last conversation or begin a new one. Returns what to tell the model first, if any."""
@@ -100,7 +123,8 @@ class Wake:
         if waiting and run.cause == "message":
             return [prompt.last_exchanges(run, waiting), run.note]
         self.unprompted = True
-        return [*told, *self.drives.urges(), *self._reminders(" ".join([run.purpose, *told]))]
+        about = " ".join([run.purpose, *told])
+        return [*told, *self.drives.urges(), *self._reminders(about), prompt.fitting_skills(run, about, "")]
 
     def _on_messages(self, news: str, messages: list[Json]) -> str:
         self.unprompted = False
@@ -110,12 +134,14 @@ class Wake:
         if any(message["sender"] == "owner" for message in messages):
             self.drives.heard_owner()
         known = "\n".join([news, *(str(message.get("content")) for message in self.talk.messages)])
-        reminders = self._reminders(" ".join(message["text"] for message in messages))
-        return "\n".join(filter(None, [prompt.memories(self.run, messages, known), *reminders]))
+        asked = " ".join(message["text"] for message in messages)
+        parts = [prompt.memories(self.run, messages, known), prompt.fitting_skills(self.run, asked, known)]
+        return "\n".join(filter(None, [*parts, *self._reminders(asked)]))
 
     def _learn_from(self, step: Step) -> list[str]:
         news = []
         for result in step.results:
+            self.last_failed = self.last_failed if result["name"] in ("say", "sleep") else result["failed"]
             if not result["failed"]:
                 news += Rules(self.run).retire_on_success(what_ran(result["name"], result["arguments"]))
             news += self._reminders(json.dumps(result["arguments"], ensure_ascii=False)[:2000])

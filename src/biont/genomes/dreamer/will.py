@@ -16,7 +16,7 @@ from work import bearings_of, work_of
 from biont.sdk import Json, Run, citations
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-IN_THE_BACKGROUND = ("seed", "review", "associate", "think")
+IN_THE_BACKGROUND = ("seed", "review", "associate", "think", "invent")
 STRETCH = 10  # as much new experience as is worth looking back on
 
 
@@ -66,7 +66,7 @@ class Will:
         # Nothing else is begun while there is still something to do for a directive.
         not_before = max(self.rested, self.guidance["directive"]["until"] if directive else 0)
         rungs = [self._goals, self._queued, self._revivals, self._outward, self._dream, self._curiosity]
-        rungs += [self._seed, self._review, self._musings] if self.guidance["background"] else []
+        rungs += [self._seed, self._review, self._musings, self._invention] if self.guidance["background"] else []
         for rung in rungs[:1] if self.run.input["manual"] else rungs:
             for choice in rung():
                 ready = max(choice.ready, not_before, self.mood.objects_until(choice.name))
@@ -147,6 +147,11 @@ class Will:
             yield Choice("associate", "It is idle, with new episodes to link to old ones.", ready)
         if self._is_new("think"):
             yield Choice("think", "Something has happened since its last thought.", self._last("think") + interval)
+
+    def _invention(self) -> Iterator[Choice]:
+        if self._is_new("invent", STRETCH) and (leisure := self.run.skills("leisure")["from"]):
+            focus = f" Its focus is: {self.guidance['focus']}" * bool(self.guidance["focus"])
+            yield Choice("invent", f"Its owner has been away for longer than usual, and all is quiet.{focus}", leisure)
 
     @functools.cached_property
     def course(self) -> Trajectory:

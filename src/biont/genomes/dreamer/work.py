@@ -24,6 +24,10 @@ class Work:
     prompt: str = ""
     """A digest of the static prompt and the purpose that the stored conversation began with."""
     rules_taken_up: list[int] = field(default_factory=list)
+    intuited: int = 0
+    """The last message that a procedure was begun on."""
+    instructions: list[str] = field(default_factory=list)
+    """The skills that it has read during this work."""
 
 
 @dataclass

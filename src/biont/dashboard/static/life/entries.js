@@ -102,6 +102,8 @@ function changed(entry) {
     evolving: `Evolution is ${value ? "on" : "off"}.`,
     locked: `The approval lock is ${value ? "on" : "off"}.`,
     background: `Background thought is ${value ? "on" : "off"}.`,
+    retries: `Mending failed new tools is ${value ? "on" : "off"}.`,
+    focus: value ? `It now invents in this field: ${value}` : "It now invents from whatever it remembers.",
     pin: `Pinned: ${value}`,
     unpin: `No longer pinned: ${value}`,
   };

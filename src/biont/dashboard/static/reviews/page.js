@@ -5,6 +5,7 @@ import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { exact, plural } from "../lib/format.js";
 import { creatureNamed } from "../lib/state.js";
+import { filesView } from "../skills/page.js";
 import { ask, field } from "../ui/dialog.js";
 import { action, badge, card, empty, heading, live, toast, when } from "../ui/parts.js";
 import { sigil } from "../ui/sigil.js";
@@ -18,6 +19,8 @@ const WANTS = {
   schedule: "wants to run this on a schedule",
   service: "wants to run this while it sleeps",
   github: "wants to write this to GitHub",
+  skill: "would get a new skill",
+  package: "wants to install this package",
   task: "would get a new practice task",
 };
 const RECENT = 30;
@@ -37,11 +40,12 @@ async function substance({ id, kind, creature, subject, why, data }) {
       block("Check, which runs in a sandbox", data.task.check),
     ],
   };
-  const sources = kind === "rule" ? (await get(`reviews/${id}`)).sources.filter(Boolean) : [];
+  const { sources = [], files = [] } = ["rule", "skill"].includes(kind) ? await get(`reviews/${id}`) : {};
   return [
     Object.hasOwn(views, kind) ? views[kind]() : block(null, subject),
     why && h("p.verbatim.quiet", why),
-    sources.map((each) =>
+    filesView(files),
+    sources.filter(Boolean).map((each) =>
       h(
         "details.results",
         h("summary", `It rests on event ${each.id} (${each.kind.replace("_", " ")})`),

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from biont.sdk import Json, Run, Tool, Toolbox, bash, host_tool
+from biont.sdk import Json, Run, Tool, Toolbox, ToolError, bash, host_tool
 
 # The prompt holds these alone and never changes. find_tools and use_tool reach the others.
 SHOWN = (
@@ -20,15 +20,44 @@ class AllTools(Toolbox):
         modules = [importlib.import_module(f"tools.{name}") for name in names]
         self._own = [bash, *(each for module in modules for each in vars(module).values() if isinstance(each, Tool))]
         super().__init__(run, [*map(host_tool, run.host_tools()), *self._own], shown=SHOWN)
+        self.given_names = set(self.tools)
+        self._skilled = True
 
-    def narrowed(self, shown: Sequence[str], others: Sequence[str]) -> "AllTools":
-        """For the rest of this run it holds these alone."""
+    def narrowed(self, shown: Sequence[str], others: Sequence[str], *, skilled: bool = False) -> "AllTools":
+        """For the rest of this run it holds these alone, and perhaps its skills."""
         self.tools = {name: each for name, each in self.tools.items() if name in (*shown, *others)}
-        self.shown = shown
+        self.shown, self._skilled = shown, skilled
         return self
 
+    def skills(self) -> dict[str, Tool]:
+        """Read anew each time, so that one can be used as soon as it is made or approved."""
+        if not self._skilled or not (self.run.memory / "skills").is_dir():
+            return {}
+        from skills.using import tools_of
+
+        return {name: each for name, each in tools_of(self.run).items() if name not in self.given_names}
+
+    def everything(self) -> dict[str, Tool]:
+        return self.tools | self.skills()
+
+    def call(self, name: str, arguments: object) -> Json:
+        if name in self.tools or name in self.given_names or not self._skilled:
+            return super().call(name, arguments)
+        from skills.using import tool_named
+
+        try:
+            skill = tool_named(self.run, name)
+        except (ToolError, OSError) as error:
+            return {"text": f"Error: {error}", "failed": True}
+        return Toolbox(self.run, [skill]).call(skill.name, arguments) if skill else super().call(name, arguments)
+
     def own(self) -> list[Json]:
-        return list({each.name: each.describe() for each in self._own}.values())
+        return list({each.name: each.describe() for each in (*self._own, *self.skills().values())}.values())
+
+
+def by_owner(run: Run) -> bool:
+    """The owner is calling a tool themselves."""
+    return run.cause == "owner" and "tool" in run.input
 
 
 @functools.cache

@@ -5,25 +5,36 @@ from typing import Any
 
 import likeness
 
-from biont.sdk import Run, ToolError, tool
+from biont.sdk import Run, Tool, ToolError, tool
 from tools import toolbox
 
 MOST = 5
+UNRELATED, MEANING = 0.2, 12  # a closeness that is chance, and the score for each whole above it
 
 
 @tool
 def find_tools(run: Run, query: str = "") -> str:
-    """Search your other tools by what they do."""
-    others = [each for name, each in toolbox(run).tools.items() if name not in (toolbox(run).shown or ())]
-    stems = {word[:5] for word in likeness.words(query)}
-
-    def score(text: str) -> int:
-        return len(stems & {word[:5] for word in likeness.words(text)})
-
-    scores = {each.name: 2 * score(each.name) + score(each.description) for each in others}
-    best = sorted((each for each in others if scores[each.name]), key=lambda each: -scores[each.name])[:MOST]
+    """Search your other tools and skills by what they do."""
+    tools = toolbox(run)
+    others = [each for name, each in tools.everything().items() if name not in (tools.shown or ())]
+    best = ranked(run, query, others, wait=True)[:MOST] if query.strip() else []
     rest = ", ".join(each.name for each in others if each not in best)
     return "\n".join([*(json.dumps(each.describe()) for each in best), f"Call one with use_tool. Others: {rest}"])
+
+
+def ranked(run: Run, query: str, tools: list[Tool], *, wait: bool, least: float = 1) -> list[Tool]:
+    """By words and by meaning. A word of the name scores 2, and one of the description 1."""
+    stems = {word[:5] for word in likeness.words(query)}
+
+    def shared(text: str) -> int:
+        return len(stems & {word[:5] for word in likeness.words(text)})
+
+    texts = [f"{each.name.replace('_', ' ')}: {each.description}"[:1000] for each in tools]
+    scores = {
+        each: 2 * shared(each.name) + shared(each.description) + max(0, meaning - UNRELATED) * MEANING
+        for each, meaning in zip(tools, run.closeness(query[:1000], texts, wait=wait), strict=True)
+    }
+    return sorted((each for each in tools if scores[each] >= least), key=lambda each: -scores[each])
 
 
 @tool

@@ -7,6 +7,7 @@ import pages
 from goals import MAX_REVIVALS, Goal, Goals
 
 from biont.sdk import Run, ToolError, tool
+from tools import by_owner
 
 MAX_TITLE, MAX_TEXT, MAX_MILESTONES = 200, 2000, 20
 Priority = Annotated[int, "From 1, which comes first, to 5."]
@@ -30,9 +31,9 @@ def set_goal(
         raise ToolError(f"A description or a check holds at most {MAX_TEXT} characters.")
     if check.strip() and run.cause != "background" and goals.failure_of(check) is None:
         raise ToolError("That check passes already, so it shows nothing. Give one that fails until it is achieved.")
-    found = [] if _by_owner(run) else run.origins([(title, None), (description, None)])
+    found = [] if by_owner(run) else run.origins([(title, None), (description, None)])
     goal = Goal(title, priority=_checked(priority), description=description.strip(), check=check.strip())
-    goal.by, goal.parent = "owner" if _by_owner(run) else "creature", parent
+    goal.by, goal.parent = "owner" if by_owner(run) else "creature", parent
     goal.borrowed = any(each["origin"] == "outside" for each in found)
     goal.milestones = dict.fromkeys(filter(None, steps), False)
     goal.check_failed = bool(goal.check) and run.cause != "background"
@@ -62,19 +63,19 @@ def update_goal(
 ) -> str:
     """Record progress on a goal, or finish, complete, abandon or revive it. Its check or a critic confirms done."""
     goals, goal = Goals(run), Goals(run).get(id)
-    if not goal.open and not (_by_owner(run) and state == "active"):
+    if not goal.open and not (by_owner(run) and state == "active"):
         raise ToolError(f"Goal {id} is {goal.state} already.")
-    if goal.by == "owner" and not _by_owner(run) and (priority or (state and run.cause == "background")):
+    if goal.by == "owner" and not by_owner(run) and (priority or (state and run.cause == "background")):
         raise ToolError("It is your owner's goal: its priority is theirs, and its state changes only while you work.")
     goal.priority = goal.priority if priority is None else _checked(priority)
     _note(run, goal, pages.one_line(evidence), milestone)
     goals.save(goal)
     if state == "active" and goal.state != "active":
-        goal.revivals = -1 if _by_owner(run) else goal.revivals  # the owner's word starts its count afresh
+        goal.revivals = -1 if by_owner(run) else goal.revivals  # the owner's word starts its count afresh
         if goal.revivals >= MAX_REVIVALS:
             raise ToolError(f"It has been revived {MAX_REVIVALS} times already.")
         goals.revive(goal)
-    elif state in ("done", "abandoned") and _by_owner(run):
+    elif state in ("done", "abandoned") and by_owner(run):
         goals.close(goal, state, evidence or "On its owner's word.")
     elif state == "abandoned":
         if not evidence.strip():
@@ -118,10 +119,6 @@ def _confirmed(run: Run, goal: Goal) -> str:
         goals.save(goal)
         raise ToolError(f"Not done. {goal.outcome}")
     return f"The critic accepted it: {verdict['reason']}"
-
-
-def _by_owner(run: Run) -> bool:
-    return run.cause == "owner" and "tool" in run.input
 
 
 def _checked(priority: int) -> int:

@@ -1,0 +1,92 @@
+"""The routes on a run's socket for what a mind cannot do for its skills by itself."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from biont.api.creature_requests import EVENT_BYTES, body, run_of
+from biont.errors import NotFound
+from biont.files import Tree
+from biont.gateway.wire import Json
+from biont.life.habitat import Habitat
+from biont.life.reviews import Review
+from biont.skills import installing, package
+from biont.skills.leisure import next_leisure
+from biont.skills.quarantine import Quarantine
+from biont.skills.rehearsal import rehearse
+from biont.skills.shelf import folders_in
+
+FilePath = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$", max_length=200)]
+
+
+class Files(BaseModel):
+    files: dict[FilePath, Annotated[str, Field(max_length=200_000)]] = Field({}, max_length=20)
+
+    @property
+    def tree(self) -> Tree:
+        return {path: text.encode(errors="replace") for path, text in self.files.items()}
+
+
+class Offer(Files):
+    origin: Literal["invented", "revised by the creature", "found in memory"]
+    name: str = Field("", max_length=64, description="Without files: the folder in memory that is meant.")
+
+
+class Rehearsal(Files):
+    command: str = Field(pattern=r"^[^\x00]+$", max_length=2000)
+
+
+class Need(BaseModel):
+    package: str = Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?$")
+    tool: str = Field(pattern=r"^[\w-]{1,64}$")
+
+
+def skill_routes(habitat: Habitat) -> APIRouter:
+    router = APIRouter(prefix="/v1/skills")
+    services, quarantine = habitat.services, Quarantine(habitat.services)
+    one_rehearsal = asyncio.Lock()
+
+    async def warnings(tree: Tree) -> list[str]:
+        async with services.parsing:
+            return await asyncio.to_thread(package.warnings, tree)
+
+    @router.post("/approved")
+    async def approved(request: Request) -> Json:
+        creature = run_of(request).creature
+        waiting = {each.data["name"]: each.id for each in quarantine.waiting(creature)}
+        return {"approved": quarantine.approved(creature), "waiting": waiting}
+
+    @router.post("/offer")
+    async def offer(request: Request) -> Review:
+        run, offered = run_of(request), await body(Offer, request)
+        tree = offered.tree or folders_in(await asyncio.to_thread(quarantine.library, run.creature)).get(offered.name)
+        if not tree:
+            raise NotFound(f"There is no skill {offered.name!r} in memory.")
+        run.charge(sum(map(len, tree.values())) + EVENT_BYTES)
+        checked = await asyncio.to_thread(package.Package.of, tree)
+        return quarantine.offer(run.creature, checked, offered.origin, await warnings(tree))
+
+    @router.post("/scan")
+    async def scan(request: Request) -> list[str]:
+        return await warnings((await body(Files, request)).tree)
+
+    @router.post("/rehearse")
+    async def rehearsal(request: Request) -> Json:
+        run, asked = run_of(request), await body(Rehearsal, request)
+        with run.waiting_for_host():
+            async with one_rehearsal:
+                return await rehearse(habitat, asked.tree, asked.command)
+
+    @router.post("/may_install")
+    async def may_install(request: Request) -> Json:
+        run, need = run_of(request), await body(Need, request)
+        run.charge(EVENT_BYTES)
+        return {"refusal": installing.refusal_of(services, run.creature, need.package, need.tool)}
+
+    @router.post("/leisure")
+    async def leisure(request: Request) -> Json:
+        return {"from": next_leisure(services, run_of(request).creature)}
+
+    return router

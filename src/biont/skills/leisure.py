@@ -1,0 +1,36 @@
+"""When a creature may invent: its owner is away for longer than usual, the hours allow it, and the machine is quiet."""
+
+import os
+from collections.abc import Sequence
+from itertools import pairwise
+
+from biont.clock import DAY, is_within
+from biont.life.services import Services
+from biont.skills.quarantine import Quarantine
+
+HOUR = 3600
+SAME_VISIT, ENOUGH_VISITS, UNKNOWN_ABSENCE = 1800, 4, 12 * HOUR
+BUSY_FOR = HOUR
+
+
+def usual_absence(times: Sequence[float]) -> float:
+    """Three absences in four are no longer than this. `times` are those of the owner's messages, in order."""
+    gaps = sorted(later - earlier for earlier, later in pairwise(times) if later - earlier > SAME_VISIT)
+    return max(HOUR, gaps[(len(gaps) - 1) * 3 // 4]) if len(gaps) >= ENOUGH_VISITS else UNKNOWN_ABSENCE
+
+
+def next_leisure(services: Services, creature: str) -> float | None:
+    """The earliest time, as far as can be told now. None: not until the owner does something."""
+    settings, now = services.config.settings.skills, services.clock()
+    if settings.hours == "off" or Quarantine(services).is_full_of_inventions(creature):
+        return None
+    # The owner is one person, so a word to any creature shows that they are about.
+    latest = "SELECT time, data FROM (SELECT id FROM inbox ORDER BY id DESC LIMIT 1000) JOIN events USING (id)"
+    rows = services.database.all(f"SELECT time FROM ({latest}) WHERE data ->> 'sender' = 'owner' ORDER BY time")
+    times = [row["time"] for row in rows]
+    start = max(now, max([services.creatures.get(creature).born, *times]) + usual_absence(times))
+    others_work = any(each.name != creature for each in services.creatures.awake())
+    if start == now and (others_work or os.getloadavg()[0] / (os.cpu_count() or 1) >= settings.quiet_load):
+        start += BUSY_FOR
+    moments = (start + seconds for seconds in range(0, 2 * DAY, 60))
+    return next((each for each in moments if is_within(settings.hours, settings.timezone, each)), None)

@@ -1,0 +1,97 @@
+"""Skills that wait for the owner. The host keeps their files, and a yes puts exactly those into memory."""
+
+import contextlib
+import shutil
+from typing import Any
+
+from biont.errors import Conflict
+from biont.files import Tree, opened_inside, put_inside, read_tree
+from biont.life.reviews import Review
+from biont.life.services import Services
+from biont.memory.folder import MAX_BYTES, MAX_FILE_BYTES, MemoryFolder
+from biont.sdk import skills
+from biont.skills.package import Package
+
+KIND = "skill"
+INVENTED = "invented"
+ROOM_FILES, ROOM_BYTES = 3000, MAX_BYTES // 2  # well short of what a dream can copy
+
+
+class Quarantine:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._database = services.database
+
+    def waiting(self, creature: str) -> list[Review]:
+        return self._services.reviews.waiting(creature, KIND)
+
+    def is_full_of_inventions(self, creature: str) -> bool:
+        inventions = [each for each in self.waiting(creature) if each.data["origin"] == INVENTED]
+        return len(inventions) >= self._services.config.settings.skills.max_inventions
+
+    def files(self, review: int) -> Tree:
+        return dict(map(tuple, self._database.all("SELECT path, content FROM quarantine WHERE review = ?", review)))
+
+    def approved(self, creature: str) -> dict[str, dict[str, Any]]:
+        rows = self._database.all("SELECT * FROM approved_skills WHERE creature = ?", creature)
+        return {row["name"]: dict(row) for row in rows}
+
+    def offer(self, creature: str, package: Package, origin: str, warnings: list[str], *, anew: bool = False) -> Review:
+        """It takes the place of a waiting skill of the same name. Rejected bytes are asked about only `anew`."""
+        reviews, digest = self._services.reviews, skills.digest(package.files)
+        subject = f"{package.name} ({skills.kind_of(package.files)}, {digest[:16]}): {package.description}"
+        why = [f"Origin: {origin}. The dashboard and `biont review show` have every file."]
+        if (self._memory(creature).root / skills.FOLDER / package.name / skills.PAGE).is_file():
+            why += ["It takes the place of a skill of the same name."]
+        about = {"name": package.name, "digest": digest, "origin": origin, "description": package.description}
+        with self._database.transaction(durable=True):
+            for other in self.waiting(creature):
+                if other.data["digest"] == digest:
+                    return other
+                if other.data["name"] == package.name:
+                    self.withdraw(other, "Another version has come.")
+            if origin == INVENTED and self.is_full_of_inventions(creature):
+                raise Conflict("Your owner has enough inventions waiting (skills.max_inventions).")
+            review = reviews.ask(creature, KIND, subject, "\n".join(why + warnings), anew=anew, **about)
+            for path, content in package.files.items() if review.state == "waiting" else ():
+                self._database.write("INSERT INTO quarantine VALUES (?, ?, ?)", review.id, path, content)
+        return review
+
+    def withdraw(self, review: Review, note: str) -> None:
+        self._services.reviews.withdraw(review, note)
+        self._database.write("DELETE FROM quarantine WHERE review = ?", review.id)
+
+    def decided(self, review: Review) -> None:
+        if review.state == "approved":
+            name, about = review.data["name"], [review.data[key] for key in ("digest", "description", "origin")]
+            self._install(review.creature, name, self.files(review.id))
+            sql = "REPLACE INTO approved_skills VALUES (?, ?, ?, ?, ?, ?)"
+            self._database.write(sql, review.creature, name, *about, review.decided)
+        self._database.write("DELETE FROM quarantine WHERE review = ?", review.id)
+
+    def library(self, creature: str) -> Tree:
+        """All that lies in its skills folder."""
+        root = self._memory(creature).root / skills.FOLDER
+        return read_tree(root, MAX_BYTES, ("__pycache__", ".git"), only_up_to=MAX_FILE_BYTES) if root.is_dir() else {}
+
+    def erase(self, creature: str, *folders: str) -> None:
+        """Folders in the library, without following a link on the way."""
+        for folder in folders:
+            parent, _, last = f"{skills.FOLDER}/{folder}".rpartition("/")
+            with contextlib.suppress(OSError), opened_inside(self._memory(creature).root, parent) as descriptor:
+                shutil.rmtree(last, dir_fd=descriptor)
+
+    def _install(self, creature: str, name: str, files: Tree) -> None:
+        held = self.library(creature) | {f"{name}/{path}": content for path, content in files.items()}
+        if len(held) > ROOM_FILES or sum(map(len, held.values())) > ROOM_BYTES:
+            raise Conflict(f"{creature}'s skills would pass {ROOM_FILES} files or {ROOM_BYTES >> 20} MB. Remove some.")
+        self.erase(creature, name, f"{skills.RETIRED}/{name}")
+        try:
+            for path, content in files.items():
+                put_inside(self._memory(creature).root, f"{skills.FOLDER}/{name}/{path}", content)
+        except OSError as error:
+            where = f"{creature}'s memory/{skills.FOLDER}/{name}"
+            raise Conflict(f"Cannot write {where}: {error.strerror}. Clear that, and approve again.") from None
+
+    def _memory(self, creature: str) -> MemoryFolder:
+        return MemoryFolder(self._services.home, creature)

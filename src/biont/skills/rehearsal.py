@@ -1,0 +1,33 @@
+"""Running a creature's untried code in a throwaway sandbox: no socket, no network, and none of its files."""
+
+import asyncio
+import dataclasses
+
+from biont.errors import BiontError
+from biont.files import Tree, write_tree
+from biont.life import outside
+from biont.life.habitat import Habitat
+from biont.sandbox import Job, Mount
+from biont.sandbox.scratch import scratch_folder, to_the_end
+
+SECONDS, SHOWN = 60, 20_000
+MEMORY_MB, DISK_MB = 1024, 256
+
+
+async def rehearse(habitat: Habitat, files: Tree, command: str) -> dict[str, object]:
+    """`command` runs in a folder that holds `files`. Returns its `text`, and whether it `failed`."""
+    usual = outside.limits(habitat.config.settings, "rehearsal")
+    limits = dataclasses.replace(usual, memory_mb=min(usual.memory_mb, MEMORY_MB), disk_mb=min(usual.disk_mb, DISK_MB))
+    async with scratch_folder(habitat.config.home.runs) as scratch:
+        try:
+            await to_the_end(asyncio.to_thread(write_tree, scratch / "stage", files))
+        except OSError as error:
+            raise BiontError(f"Those files cannot be laid out: {error.strerror}.") from None
+        job = Job(["bash", "-c", f"exec 2>&1; {command}"], limits, [Mount("stage", scratch / "stage", True)], "stage")
+        try:
+            async with asyncio.timeout(SECONDS):
+                exited = await habitat.runner.sandbox.run(job)
+        except TimeoutError:
+            return {"text": f"It was killed: it ran for more than {SECONDS} s.", "failed": True}
+    text = exited.stdout[-SHOWN:].decode(errors="replace") + f"\nIt was killed: {exited.breach}." * bool(exited.breach)
+    return {"text": text.strip(), "failed": bool(exited.code or exited.breach)}

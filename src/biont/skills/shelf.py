@@ -1,0 +1,93 @@
+"""A creature's skills as its owner sees them. They are read as data, so this works for a broken mind too."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from biont.errors import NotFound
+from biont.files import Tree, put_inside
+from biont.life.reviews import Review
+from biont.life.services import Services
+from biont.sdk import skills
+from biont.skills import package
+from biont.skills.quarantine import KIND, Quarantine
+from biont.store import events
+
+State = Literal["ready", "quarantined", "unvetted", "retired"]
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    kind: skills.Kind
+    state: State
+    """`unvetted`: it lies in memory, but neither the creature made it nor the owner approved these bytes."""
+    description: str
+    origin: str
+    record: skills.Record
+    review: int | None = None
+
+
+class Shelf:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.quarantine = Quarantine(services)
+        services.reviews.on_decision[KIND] = self.quarantine.decided
+
+    async def all(self, creature: str) -> list[tuple[Skill, Tree]]:
+        """Those in use come first."""
+        library = await asyncio.to_thread(self.quarantine.library, creature)
+        approved, found = self.quarantine.approved(creature), []
+        for place in ("", f"{skills.RETIRED}/"):
+            for name, files in folders_in(library, place).items():
+                record = skills.Record.of(library.get(f"{skills.RECORDS}/{name}.json", b""))
+                approval = approved.get(name)
+                vetted = skills.is_vetted(files, record, approval)
+                state: State = "retired" if place else "ready" if vetted else "unvetted"
+                about: dict[str, Any] = approval or {"origin": record.origin[:200] or "unknown"}
+                description = about.get("description") or skills.description_in(files[skills.PAGE])
+                found.append((Skill(name, skills.kind_of(files), state, description, about["origin"], record), files))
+        for review in self.quarantine.waiting(creature):
+            files, about = self.quarantine.files(review.id), review.data
+            facts = (about["description"], about["origin"], skills.Record(), review.id)
+            found.append((Skill(about["name"], skills.kind_of(files), "quarantined", *facts), files))
+        return found
+
+    async def get(self, creature: str, name: str) -> tuple[Skill, Tree]:
+        for skill, files in await self.all(creature):
+            if skill.name == skills.folder_name(name):
+                return skill, files
+        raise NotFound(f"{creature} has no skill {name[:80]!r}. To list them: biont skill list {creature}")
+
+    async def add(self, creature: str, source: str) -> list[Review]:
+        """Nothing of them runs, and each waits for the owner's yes."""
+        found, origin = await asyncio.to_thread(package.packages_at, source.strip())
+        warned = [(each, await asyncio.to_thread(package.warnings, each.files)) for each in found]
+        origin = self._services.config.scrub(origin)
+        with self._services.database.transaction(durable=True):
+            return [self.quarantine.offer(creature, each, origin, warnings, anew=True) for each, warnings in warned]
+
+    async def remove(self, creature: str, name: str) -> None:
+        """With its record, its earlier versions and its approval."""
+        services, name = self._services, (await self.get(creature, name))[0].name
+        places = (name, f"{skills.RETIRED}/{name}", f"{skills.EARLIER}/{name}")
+        await asyncio.to_thread(self.quarantine.erase, creature, *places)
+        with contextlib.suppress(OSError):
+            record = f"{skills.FOLDER}/{skills.RECORDS}/{name}.json"
+            put_inside(services.home.creature(creature) / "memory", record, None)
+        with services.database.transaction(durable=True):
+            for review in self.quarantine.waiting(creature):
+                if review.data["name"] == name:
+                    self.quarantine.withdraw(review, "The skill was removed.")
+            services.database.write("DELETE FROM approved_skills WHERE creature = ? AND name = ?", creature, name)
+            services.journal.record(events.News(f"Your owner has removed your skill {name}."), creature)
+
+
+def folders_in(library: Tree, place: str = "") -> dict[str, Tree]:
+    folders: dict[str, Tree] = {}
+    for path, content in sorted(library.items()):
+        name, _, inner = path.removeprefix(place).partition("/")
+        if path.startswith(place) and skills.NAME.fullmatch(name):
+            folders.setdefault(name, {})[inner] = content
+    return {name: files for name, files in folders.items() if skills.PAGE in files}
