@@ -26,6 +26,15 @@ class Limits(NamedTuple):
     memory_mb: int
     silent_seconds: float
 
+    def passed(self, limit: str) -> str:
+        """Why a command was killed, in words."""
+        return {
+            "time": f"it ran for more than {self.seconds:g} s.",
+            "silence": f"it kept a core busy for {self.silent_seconds:g} s without output.",
+            "memory": f"it used more than {self.memory_mb} MB.",
+            "output": f"it wrote more than {MAX_OUTPUT_MB} MB of output.",
+        }[limit]
+
 
 class Ending(NamedTuple):
     code: int

@@ -21,16 +21,11 @@ def run_command(run: Run, folder: Path) -> Json:
     if run.input["watching"]:  # progress meters and warnings differ every time, and are no change
         argv = ["sh", "-c", 'exec "$@" 2>"$0"', str(errors), *argv]
     run.busy(seconds)
-    ending = breaker.run_guarded(argv, run.workspace, output, breaker.Limits(seconds, allowed["memory_mb"], silence))
+    limits = breaker.Limits(seconds, allowed["memory_mb"], silence)
+    ending = breaker.run_guarded(argv, run.workspace, output, limits)
     if ending.killed or ending.code:
-        how = {
-            None: f"exit code {ending.code}",
-            "time": f"It was killed: it ran for more than {seconds:g} s.",
-            "silence": f"It was killed: it kept a core busy for {silence:g} s without output.",
-            "memory": f"It was killed: it used more than {allowed['memory_mb']} MB.",
-            "output": f"It was killed: it wrote more than {breaker.MAX_OUTPUT_MB} MB of output.",
-        }
-        return {"text": "\n".join(filter(None, (how[ending.killed], _end(output), _end(errors)))), "failed": True}
+        how = f"It was killed: {limits.passed(ending.killed)}" if ending.killed else f"exit code {ending.code}"
+        return {"text": "\n".join(filter(None, (how, _end(output), _end(errors)))), "failed": True}
     with output.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)

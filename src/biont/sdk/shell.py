@@ -35,13 +35,13 @@ def bash(
     text = output.excerpt(run, log).rstrip() if log.exists() else ""
     if ending.killed:
         more_time = f"Pass seconds (at most {allowed['max_seconds']:g}) to allow more."
-        how = {
-            "time": f"it ran for more than {wall:g} s. {more_time}",
-            "silence": f"it kept a core busy for {limits.silent_seconds:g} s without output. {more_time}",
-            "memory": f"it used more than {memory} MB. Pass memory_mb (at most {allowed['max_memory_mb']}) for more.",
-            "output": f"it wrote more than {breaker.MAX_OUTPUT_MB} MB of output. Send it to a file.",
-        }
-        raise ToolError(f"The command was killed: {how[ending.killed]}\n{text}".rstrip())
+        remedy = {
+            "time": more_time,
+            "silence": more_time,
+            "memory": f"Pass memory_mb (at most {allowed['max_memory_mb']}) for more.",
+            "output": "Send it to a file.",
+        }[ending.killed]
+        raise ToolError(f"The command was killed: {limits.passed(ending.killed)} {remedy}\n{text}".rstrip())
     if ending.code:
         raise ToolError(f"exit code {ending.code}\n{text}".rstrip())
     return text or "(no output)"
