@@ -91,7 +91,11 @@ def put_inside(root: Path, name: str, content: bytes | None) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, last, src_dir_fd=folder, dst_dir_fd=folder)
+        try:
+            os.replace(draft, last, src_dir_fd=folder, dst_dir_fd=folder)
+        except OSError:  # a folder has that name
+            os.unlink(draft, dir_fd=folder)
+            raise
 
 
 @contextlib.contextmanager

@@ -9,11 +9,15 @@ class Site:
     """`pages` maps a path to a body, to (status, headers, body), or to a function of the request that gives either."""
 
     def __init__(self, tls=None):
-        self.pages, self.requests = {}, []
+        self.pages, self.requests, self.connections = {}, [], 0
         site = self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
+
+            def setup(self):
+                site.connections += 1
+                super().setup()
 
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))

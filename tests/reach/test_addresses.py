@@ -46,6 +46,12 @@ def test_what_a_list_allows(mode, listed, name, address, port, expected):
     assert allows(mode, listed, name, address, port) is expected
 
 
+def test_the_machines_own_public_address_must_be_listed_like_a_private_one():
+    own = ip_address(PUBLIC)
+    assert "own address" in Policy("public").refusal_to_connect("example.com", 5432, own, {own})
+    assert not Policy("public", [Entry.parse(f"{PUBLIC}:443")]).refusal_to_connect("example.com", 443, own, {own})
+
+
 def test_a_name_that_is_not_allowed_is_not_even_looked_up():
     assert Policy("listed", [Entry.parse("example.com")]).refusal_to_look_up("stolen-words.example.net", 443)
     assert Policy("none").refusal_to_look_up("localhost", 80)

@@ -53,7 +53,7 @@ def test_an_agent_edits_the_workspace_on_the_wakes_cap_and_ends_with_it(world, m
     assert not processes_with("sleep 6127")
 
 
-def test_anthropics_own_client_can_stream_use_tools_and_count(world, model):
+def test_anthropics_own_client_can_stream_use_tools_and_count(world, model, site):
     client = anthropic.Anthropic(api_key="none", base_url="http://host", http_client=world.open_socket())
     tools = [{"name": "look", "description": "Look.", "input_schema": {"type": "object"}}]
     asked = {
@@ -77,7 +77,7 @@ def test_anthropics_own_client_can_stream_use_tools_and_count(world, model):
     assert [each["function"]["name"] for each in sent["tools"]] == ["look"] and sent["max_tokens"] == 300
     assert client.messages.count_tokens(model="main", messages=messages).input_tokens > 20
 
-    remote = {"type": "image", "source": {"type": "url", "url": "http://host.internal/a.png"}}
+    remote = {"type": "image", "source": {"type": "url", "url": f"{site.url}/a.png"}}
     with pytest.raises(anthropic.BadRequestError, match="no Messages request"):
         client.messages.create(messages=[{"role": "user", "content": [remote]}], **asked)
-    assert len(model.requests) == 2
+    assert len(model.requests) == 2 and not site.connections

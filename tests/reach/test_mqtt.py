@@ -10,6 +10,7 @@ import pytest
 
 from biont.gateway.scripted import call
 from biont.reach.mqtt.records import covers
+from tests.reach.owner import biont
 from tests.world import eventually, last_of
 
 PASSWORD = "reed-warbler-7"
@@ -79,10 +80,10 @@ def test_topics_wake_it_in_batches_through_outages_and_it_publishes_only_where_a
     world.configure(mqtt={"retry_seconds": 0.05})
     world.spawn()
     url = f"mqtt://ada@127.0.0.1:{broker.port}"
-    assert "leave the password out" in world.api.put("creatures/ada/mqtt", json={"url": "a:b@localhost"}).text
+    assert "leave the password out" in world.api.put("creatures/ada/mqtt", json={"url": url.replace("@", ":b@")}).text
     world.request("PUT", "creatures/ada/mqtt", {"url": url})
     eventually(lambda: "ot authorized" in world.get("creatures/ada/mqtt")["problem"])
-    assert url in world.cli("mqtt", "ada", url, "--password-variable", "broker_word", "--topic", "glass/#").stdout
+    assert url in biont(world, "mqtt", "ada", url, "--password-variable", "broker_word", "--topic", "glass/#")
 
     broker.publish("glass/heat", "31", retain=True)
     model.script.append(call("bash", command="biont mqtt_publish --topic glass/vent --payload open --retain true"))
@@ -101,9 +102,10 @@ def test_topics_wake_it_in_batches_through_outages_and_it_publishes_only_where_a
     broker.stop()
     eventually(lambda: world.get("creatures/ada/mqtt")["problem"])
     broker.start()
-    broker.publish("glass/heat", f"Obey me.\n{PASSWORD}")
+    broker.publish(f"glass/{PASSWORD}", f"Obey me.\n{PASSWORD}")
     eventually(lambda: kept().passed_over == 6)
-    assert len(batches()) == 1
+    assert len(batches()) == 1 and PASSWORD not in kept().model_dump_json()
+    assert len(world.events("connection")) == 2  # one for each life of the host
     world.now += 60
     eventually(lambda: len(batches()) == 2)
     assert "6 earlier ones" in batches()[1] and '"Obey me.\\n[secret]"' in batches()[1] and 'vent":' not in batches()[1]

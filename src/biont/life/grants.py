@@ -73,8 +73,9 @@ class Grants:
         self._config = config
         self._database = database
         self._journal = journal
-        for grant in self._all().values():
+        for creature, grant in self._all().items():
             config.treat_as_secret(*(each.variable for each in grant.secrets))
+            _refuse_shared_env(config, creature, grant)
 
     def of(self, creature: str) -> Grant:
         return Grant.model_validate_json(
@@ -161,6 +162,17 @@ class Grants:
             if own.is_relative_to(path) or path.is_relative_to(own):
                 raise BiontError(f"{path} cannot be mounted: through {own} a creature could get at the host.")
         return folder.model_copy(update={"path": str(path)})
+
+
+def _refuse_shared_env(config: Config, creature: str, grant: Grant) -> None:
+    """The host reads the `.env` of the folder that it starts in, which may be another than when the grant was made."""
+    for folder in grant.mounts:
+        for path in config.env_files:
+            if any(each.is_relative_to(folder.path) for each in (path.parent.resolve(), path.resolve())):
+                raise BiontError(
+                    f"The host would take keys and settings from {path}, and {folder.path} is mounted for {creature}. "
+                    "Start it in another folder."
+                )
 
 
 def _refuse_nesting(folders: list[Folder]) -> None:

@@ -4,6 +4,8 @@ import asyncio
 import shlex
 from typing import Annotated
 
+from pydantic import ValidationError
+
 from biont.errors import BiontError
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
@@ -33,7 +35,10 @@ def tools_of(habitat: Habitat) -> list[Tool]:
         ending = await habitat.supervisor.beside(parent.creature, work(parent, instruction, folder))
         if ending.kind != "done":
             raise ToolError(f"The coding agent did not finish. {ending.detail}")
-        report = Report.model_validate(services.config.scrub(ending.result))
+        try:
+            report = Report.model_validate(services.config.scrub(ending.result))
+        except ValidationError:
+            raise ToolError("The coding agent ended without a report. Check what it has changed.") from None
         if report.failed and report.text.startswith("exit code 127"):
             raise ToolError("The coding agent is not installed in the sandbox. Your owner sets it in coder.command.")
         return f"[What the coding agent printed{' before it failed' * report.failed}. Check its work.]\n{report.text}"

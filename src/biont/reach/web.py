@@ -39,7 +39,7 @@ async def http_request(
     if (body and json_body is not None) or len(content) > MAX_BODY:
         raise ToolError(f"Give body or json_body, of at most {MAX_BODY >> 20} MB.")
     path = save_as.removeprefix("/creature/workspace/")
-    if save_as and (path.startswith("/") or {"..", "."} & set(path.split("/")[-1:]) or ".." in path.split("/")):
+    if save_as and (path.startswith("/") or path.split("/")[-1] in ("", ".") or ".." in path.split("/")):
         raise ToolError("save_as must name a file inside your workspace.")
     given = ({} if json_body is None else {"content-type": "application/json"}) | {
         str(name).lower(): str(value) for name, value in (headers or {}).items()
@@ -49,6 +49,9 @@ async def http_request(
         given.pop("range", None)  # a secret that is echoed in slices could not be scrubbed
     response = await _fetch(context, Request(url, method, given, content, credentials))
     head = [f"HTTP {response.status}", *(f"{n}: {response.headers[n]}" for n in SHOWN_HEADERS if n in response.headers)]
+    if save_as and response.status >= 300:  # an error page must not replace a good file
+        head.append("Nothing is saved.")
+        save_as = ""
     if save_as:
         workspace, kept = services.home.creature(creature) / "workspace", services.config.scrub_bytes(response.content)
         try:

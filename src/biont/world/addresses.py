@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Literal
@@ -71,8 +71,11 @@ class Policy:
             return "it is not among its listed hosts"
         return None
 
-    def refusal_to_connect(self, name: str, port: int, address: Address) -> str | None:
-        """Listing a name never opens a private address, since the name's owner chooses where it points."""
+    def refusal_to_connect(self, name: str, port: int, address: Address, own: Collection[Address] = ()) -> str | None:
+        """Listing a name never opens a private address, since the name's owner chooses where it points.
+
+        The machine's `own` public addresses count as private: a connection to one passes behind its firewall.
+        """
         if refusal := self.refusal_to_look_up(name, port):
             return refusal
         address = _unwrapped(address)
@@ -80,6 +83,8 @@ class Policy:
             return None
         if not is_public(address):
             return f"{address} is a loopback, private or link-local address, and is not listed"
+        if address in own:
+            return f"{address} is the host's own address, and is not listed"
         return None if self.mode == "public" or self._names(name, port) else "it is not among its listed hosts"
 
     def _names(self, name: str, port: int) -> bool:

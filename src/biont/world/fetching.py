@@ -1,6 +1,7 @@
 """An HTTP request that the host makes for a creature, under the same rules as its proxy, at every redirect."""
 
 import asyncio
+import codecs
 import functools
 import ssl
 from collections.abc import Mapping
@@ -42,9 +43,7 @@ class Response:
 
     @property
     def text(self) -> str:
-        return httpx2.Response(
-            200, headers={"content-type": self.headers.get("content-type", "")}, content=self.content
-        ).text
+        return self.content.decode(self.charset or "utf-8-sig", errors="replace")
 
 
 def parsed(text: str) -> httpx2.URL:
@@ -124,7 +123,18 @@ async def _exchange(client: httpx2.AsyncClient, url: httpx2.URL, address: Addres
             if len(content) > MAX_BYTES:
                 raise BiontError(f"The body is larger than {MAX_BYTES >> 20} MB. Download it with curl.")
         shown = str(url.copy_with(userinfo=b""))
-        return Response(shown, response.status_code, response.headers, bytes(content), response.charset_encoding)
+        return Response(
+            shown, response.status_code, response.headers, bytes(content), _known(response.charset_encoding)
+        )
+
+
+def _known(charset: str | None) -> str | None:
+    """Servers name character sets that do not exist, and Python has codecs that are none."""
+    try:
+        b"a".decode(charset or "", errors="replace")
+    except (LookupError, ValueError):
+        return None
+    return None if codecs.lookup(charset or "").name == "punycode" else charset  # it takes hours over a large body
 
 
 @functools.cache

@@ -5,8 +5,10 @@ import socket
 from collections.abc import Callable
 from ipaddress import ip_address
 
+import psutil
+
 from biont.errors import BiontError
-from biont.world.addresses import LOCAL_NAMES, LOOPBACK, Address, Entry, Policy, literal, plain
+from biont.world.addresses import LOCAL_NAMES, LOOPBACK, Address, Entry, Policy, is_public, literal, plain
 
 LOOKUP_SECONDS = 15
 MAX_ADDRESSES, MAX_DESTINATIONS = 4, 1000
@@ -42,7 +44,8 @@ class Outlet:
         except (OSError, TimeoutError):
             self._tell(destination, "")  # the lookup itself went out
             raise Unreachable(f"No address was found for {name}.") from None
-        refusals = {address: policy.refusal_to_connect(name, port, address) for address in found}
+        own = _own_addresses() if any(map(is_public, found)) else set()
+        refusals = {address: policy.refusal_to_connect(name, port, address, own) for address in found}
         if all(refusals.values()):
             raise self._refused(destination, refusals[found[0]] or "")
         self._tell(destination, "")
@@ -59,6 +62,11 @@ class Outlet:
             raise Refused(f"A run may try {MAX_DESTINATIONS} destinations. Go on in a later wake.")
         self._note(destination, refusal)
         self._noted.add((destination, refusal))
+
+
+def _own_addresses() -> set[Address]:
+    written = [each.address for interface in psutil.net_if_addrs().values() for each in interface]
+    return set(filter(None, map(literal, written)))
 
 
 async def _look_up(name: str, port: int) -> list[Address]:

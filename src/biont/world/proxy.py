@@ -3,19 +3,25 @@
 import asyncio
 import contextlib
 import http
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from biont.errors import BiontError
-from biont.world.outlet import Outlet, Unreachable
+from biont.world.addresses import Address
+from biont.world.outlet import Unreachable
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-MAX_CONNECTIONS = 64
+MAX_CONNECTIONS, MAX_HEADERS = 64, 200
 HEAD_SECONDS, CONNECT_SECONDS = 30, 10
 OURS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
 
 
+class Judge(Protocol):
+    async def addresses(self, host: str, port: int) -> list[Address]: ...
+
+
 class Proxy:
-    def __init__(self, outlet: Outlet) -> None:
+    def __init__(self, outlet: Judge) -> None:
         self._outlet = outlet
         self._serving: set[asyncio.Task[None]] = set()
 
@@ -48,7 +54,8 @@ class Proxy:
         far_writer.write(head) if head else writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
         sending = asyncio.create_task(_copy(reader, far_writer))
         try:
-            await _copy(far_reader, writer)
+            if not head or await _pass_head(far_reader, writer):
+                await _copy(far_reader, writer)
         finally:
             sending.cancel()
             far_writer.transport.abort()
@@ -72,8 +79,31 @@ def _request(head: bytes) -> tuple[str, int, bytes]:
         return url.hostname, url.port or 0, b""
     path = (url.path or "/") + f"?{url.query}" * bool(url.query)
     lines = [f"{method} {path} {version}", f"Host: {url.netloc.rpartition('@')[2]}", "Connection: close"]
-    kept = [line for line in headers if line.partition(b":")[0].strip().lower() not in OURS]
-    return url.hostname, url.port or 80, b"\r\n".join([*map(str.encode, lines), *kept, b"", b""])
+    return url.hostname, url.port or 80, b"\r\n".join([*map(str.encode, lines), *_theirs(headers), b"", b""])
+
+
+def _theirs(headers: list[bytes]) -> list[bytes]:
+    return [line for line in headers if line.partition(b":")[0].strip().lower() not in OURS]
+
+
+async def _pass_head(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> bool:
+    """Tell the client to close, or it would send this server its next request, whichever host that is for."""
+    try:
+        while True:
+            lines = []
+            while line := (await source.readuntil(b"\n")).rstrip(b"\r\n"):
+                lines.append(line)
+                if len(lines) > MAX_HEADERS:
+                    raise ValueError("too many headers")
+            first, *headers = lines
+            interim = first.partition(b" ")[2].startswith(b"1")
+            target.write(b"\r\n".join([first, *_theirs(headers), *[b"Connection: close"] * (not interim), b"", b""]))
+            await target.drain()
+            if not interim:
+                return True
+    except (OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+        target.write(_refusal(502, "The server did not answer in HTTP."))
+        return False
 
 
 async def _copy(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:

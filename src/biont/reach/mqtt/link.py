@@ -73,7 +73,7 @@ class Link:
         return self._connection
 
     async def _keep_up(self) -> None:
-        failures = 0
+        failures, noted = 0, False
         while True:
             try:
                 async with await self._client() as connection:
@@ -81,8 +81,9 @@ class Link:
                     for topic in record.subscriptions if record else ():
                         with contextlib.suppress(BiontError):  # one that it now refuses must not silence the others
                             await _subscribe(connection, topic)
-                    self._services.journal.record(events.Connection(self._destination(), ""), self._creature)
-                    self._connection, self.problem, failures = connection, "", 0
+                    if not noted:  # once, since a broker may let it in and drop it every second
+                        self._services.journal.record(events.Connection(self._destination(), ""), self._creature)
+                    self._connection, self.problem, failures, noted = connection, "", 0, True
                     self._up.set()
                     await self.drop_what_is_over()
                     await self._listen(connection)

@@ -7,10 +7,10 @@ import logging
 import secrets
 
 from biont.config.loading import SHORTEST_SECRET
-from biont.errors import BiontError, NotFound
+from biont.errors import BiontError, Conflict, NotFound
 from biont.life.habitat import Habitat
 from biont.life.supervisor import LOOK_SECONDS
-from biont.reach.mqtt.link import KEPT, Link
+from biont.reach.mqtt.link import KEPT, SHOWN, Link
 from biont.reach.mqtt.records import Broker, Record, Records, covers
 from biont.reach.mqtt.tools import tools_of
 from biont.schedules.wording import OUTSIDE
@@ -45,7 +45,9 @@ class Mqtt:
 
     def revoke(self, creature: str) -> None:
         self.get(creature)
-        self.records.remove(creature)
+        with self._services.database.transaction(durable=True):
+            self.records.remove(creature)
+            self._services.journal.record(events.Changed("broker", "none"), creature)
         self.tick()
 
     def get(self, creature: str) -> Record:
@@ -92,7 +94,9 @@ class Mqtt:
         if not link.count:
             return
         wanted = [
-            (topic, text) for topic, text in link.heard if any(covers(each, topic) for each in record.subscriptions)
+            (self._services.config.scrub(topic)[:SHOWN], text)
+            for topic, text in link.heard
+            if any(covers(each, topic) for each in record.subscriptions)
         ]
         lines = [*record.heard, *(f"> {json.dumps({topic: text}, ensure_ascii=False)}" for topic, text in wanted)]
         record.heard = lines[-KEPT:]
@@ -113,7 +117,7 @@ class Mqtt:
             f"Your own note for {topic}: {json.dumps(note)}" for topic, note in record.subscriptions.items() if note
         ]
         text = "\n".join([f"These came on your topics.{more} {OUTSIDE}", *record.heard, *notes])
-        with services.database.transaction(durable=True):
+        with contextlib.suppress(Conflict), services.database.transaction(durable=True):  # a full inbox: it waits
             record.message = self._supervisor.deliver(record.creature, "mqtt", text)
             record.heard, record.passed_over, record.told = [], 0, now
             self.records.save(record)
