@@ -9,6 +9,7 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -36,6 +37,7 @@ from biont.api.owner_views import view_routes
 from biont.api.owner_will import will_routes
 from biont.api.plumbing import handle_errors, limit_body
 from biont.api.service_gate import Gate
+from biont.api.service_sockets import websocket_protocol
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.dashboard.pages import page_routes
@@ -123,7 +125,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         log_config=None,
         access_log=False,
         lifespan="off",
-        ws="none",
+        ws=cast(type[asyncio.Protocol], websocket_protocol),
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )

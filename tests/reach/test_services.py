@@ -1,14 +1,19 @@
 import json
 import re
-import shlex
 import shutil
+import socket
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
+import pytest
+import websockets
 from playwright.sync_api import sync_playwright
+from websockets import InvalidStatus
+from websockets.sync.client import connect
 
 from biont.gateway.scripted import call
+from tests.reach.owner import biont, recipe, second_look
 from tests.world import PATIENCE, eventually, last_of, processes_with
 
 ROUTE = "creatures/ada/services"
@@ -24,6 +29,18 @@ class Echo(http.server.BaseHTTPRequestHandler):
 server = http.server.HTTPServer(("127.0.0.1", 8123), Echo)
 print("listening")
 server.serve_forever()
+"""
+SOCKET = """
+import sys
+sys.path.append("/creature/mounts")
+from websockets.sync.server import serve
+def echo(line):
+    line.send(f"{line.request.path} {line.request.headers['cookie']}")
+    for message in line:
+        line.send(message)
+with serve(echo, "127.0.0.1", 8124, subprotocols=["talk"], max_size=None) as server:
+    print("listening")
+    server.serve_forever()
 """
 
 
@@ -65,6 +82,37 @@ def test_the_shell_and_a_signed_in_owner_reach_a_service_and_no_credential_does(
     assert "only your owner" in world.tool("start_service", name="web")["text"]
 
 
+def test_a_signed_in_owner_holds_a_websocket_to_a_service_and_nobody_else_does(world):
+    (world.spawn() / "workspace/talk.py").write_text(SOCKET)
+    biont(world, "grant", "ada", "--mount", Path(websockets.__file__).parent)
+    biont(world, "services", "ada", "add", "talk", "python talk.py", "--port", 8124)
+    eventually(lambda: "listening" in biont(world, "services", "ada", "log", "talk"))
+    link = urlsplit(biont(world, "services", "ada", "open", "talk").strip())
+    signed_in = httpx2.get(f"{world.url}{link.path}?{link.query}", headers={"host": link.netloc}, trust_env=False)
+    cookie = signed_in.headers["set-cookie"].partition(";")[0]
+
+    def opened(name, **headers):
+        line = socket.create_connection(("127.0.0.1", link.port))
+        terms = {"additional_headers": headers, "subprotocols": ["talk"], "open_timeout": PATIENCE, "max_size": None}
+        return connect(f"ws://{name}/live?a=1", sock=line, **terms)
+
+    for name, headers in (
+        (link.netloc, {}),
+        (link.netloc, {"cookie": cookie, "origin": "http://other.localhost"}),
+        (f"127.0.0.1:{link.port}", {"authorization": f"Bearer {world.token}"}),
+    ):
+        with pytest.raises(InvalidStatus, match="403"), opened(name, **headers):
+            pass
+    with opened(link.netloc, cookie=f"{cookie}; theme=dark", origin=f"http://{link.netloc}") as line:
+        assert (line.subprotocol, line.recv(PATIENCE)) == ("talk", "/live?a=1 theme=dark")
+        for message in (f"key {world.token}", b"\xff" * 2_000_000):
+            line.send(message)
+        assert (line.recv(PATIENCE), line.recv(PATIENCE)) == ("key [secret]", b"\xff" * 2_000_000)
+        assert "stopped" in biont(world, "services", "ada", "stop", "talk")
+        with pytest.raises(websockets.ConnectionClosed):
+            line.recv(PATIENCE)
+
+
 def test_a_page_opened_from_the_dashboard_can_neither_drive_it_nor_sign_it_out(world):
     (world.spawn() / "workspace/index.html").write_text("<h1>Shop</h1>")
     world.post(ROUTE, name="shop", command="python -m http.server 8123", port=8123)
@@ -90,6 +138,10 @@ def test_a_page_opened_from_the_dashboard_can_neither_drive_it_nor_sign_it_out(w
         assert world.status()["state"] == "asleep"
         page.get_by_role("button", name="Log", exact=True).click()
         page.get_by_role("dialog").get_by_text("GET / HTTP").wait_for()
+        page.goto(f"{world.url}/#/c/ada/life")
+        page.get_by_role("combobox", name="Show").select_option(label="Will")
+        page.get_by_text("Born from").wait_for(state="detached")
+        page.get_by_text("Service shop started.").wait_for()
 
 
 def test_a_service_is_confined_and_comes_back_after_everything_that_ends_it(world, model):
@@ -132,7 +184,7 @@ def test_a_service_is_confined_and_comes_back_after_everything_that_ends_it(worl
 
 def test_failures_jobs_and_services_wake_the_creature_once(world, model):
     world.configure(services={"max_failures": 2, "at_once": 1})
-    world.spawn()
+    workspace = world.spawn() / "workspace"
 
     def heard(times):
         eventually(lambda: len(world.events("message")) == times)
@@ -149,12 +201,17 @@ def test_failures_jobs_and_services_wake_the_creature_once(world, model):
     world.tool("start_job", name="sum", command="echo $((6 * 7)) > /dev/stdout")
     assert "Job sum finished" in heard(2) and "> 42" in last_of(model.requests[-1])
 
-    command = (
-        "biont wake_me --text mail; until biont wake_me --text more 2>&1 | grep 'once in 300'; do :; done; sleep 999"
-    )
-    world.tool("start_service", name="bell", command=command)
+    world.tool("start_job", name="long", command="echo half | tee -a done; exec sleep 999")
+    eventually(lambda: "half" in log(world, "long"))
+    world.restart()
+    assert re.search(r"Job long failed. The host ended it early.*> half", heard(3), re.DOTALL)
+    assert (workspace / "done").read_text() == "half\n" and statuses(world)["long"] == "failed"
+
+    again = "until test -e answered; do sleep 0.1; done; biont wake_me --text more; sleep 999"
+    world.tool("start_service", name="bell", command=f"biont wake_me --text mail; {again}")
+    assert heard(4).endswith("> mail")
+    (workspace / "answered").touch()
     eventually(lambda: "once in 300" in log(world, "bell"))
-    assert heard(3).endswith("> mail")
     assert world.tool("wake_me", text="hello")["failed"]
     assert json.loads(world.tool("system_info")["text"])["services_at_once"] == 1
 
@@ -175,20 +232,17 @@ def test_under_the_lock_a_new_or_changed_service_waits_for_a_yes(world):
 
 
 def test_the_recipe_mends_a_failing_site_and_tells_the_owner(world, model):
-    readme = (Path(__file__).parents[2] / "examples/service-watch/README.md").read_text()
-    *setting_up, breaking = (shlex.split(line)[1:] for line in re.findall(r"^biont .*", readme, re.MULTILINE))
+    *setting_up, breaking = recipe("service-watch")
     for words in setting_up:
-        assert (done := world.cli(*words)).returncode == 0, done.stderr
-    looks = "creatures/warden/schedules/history"
-    eventually(lambda: [each for each in world.get(looks, schedule=1) if each["outcome"] == "succeeded"])
-    assert world.cli(*breaking).returncode == 0
+        biont(world, *words)
+    eventually(lambda: "succeeded" in str(world.get("creatures/warden/schedules/history")))
+    biont(world, *breaking)
     model.script += (
         call("bash", command="biont service_log --name site"),
         call("bash", command="echo ok > site/health; curl -s localhost:8080/health"),
         "The health file was gone. I put it back.",
     )
-    world.now += 60
-    world.inside(world.host.scheduler.tick)
+    second_look(world, 60, "warden")
     [said] = eventually(lambda: world.events("said"))
     assert "put it back" in said["text"]
     woken, read, mended = map(last_of, model.requests[:3])

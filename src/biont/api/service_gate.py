@@ -6,12 +6,14 @@ import re
 import secrets
 import time
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocket
 
 from biont.api.access import LINK_SECONDS
 from biont.api.service_relay import relay
+from biont.api.service_sockets import relay_socket
 from biont.errors import BiontError
 from biont.host import Host
 from biont.reach.programs.records import Program
@@ -36,13 +38,18 @@ class Gate:
         return f"{scheme}://{self._name(program.id)}{f':{port}' * bool(port)}{SIGN_IN_PATH}?code={code}"
 
     def before(self, app: ASGIApp) -> ASGIApp:
-        """Requests for a service's name never reach `app`."""
+        """Requests for a service's name never reach `app`, and nor does any WebSocket."""
 
         async def sort(scope: Scope, receive: Receive, send: Send) -> None:
-            request = Request(scope, receive)
-            found = NAME.fullmatch(request.headers.get("host", "").lower())
-            is_service = found and found[1] == self._name(int(found[2]))
-            await (await self._answer(request, int(found[2])) if found and is_service else app)(scope, receive, send)
+            found = NAME.fullmatch(HTTPConnection(scope).headers.get("host", "").lower())
+            number = int(found[2]) if found and found[1] == self._name(int(found[2])) else None
+            if scope["type"] == "websocket":
+                await self._join(WebSocket(scope, receive, send), number)
+            elif number is None:
+                await app(scope, receive, send)
+            else:
+                response = await self._answer(Request(scope, receive), number)
+                await response(scope, receive, send)
 
         return sort
 
@@ -58,10 +65,7 @@ class Gate:
             response = HTMLResponse('<meta http-equiv="refresh" content="0; url=/">', headers=PRIVATE)
             response.set_cookie(COOKIE, session, httponly=True, samesite="strict")
             return response
-        origins = (None, *(f"{scheme}://{request.headers['host']}" for scheme in ("http", "https")))
-        own_page = request.headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-        signed_in = hmac.compare_digest(request.cookies.get(COOKIE, "").encode(), session.encode())
-        if not (signed_in and own_page and request.headers.get("origin") in origins):
+        if not self._admits(request, number):
             return PlainTextResponse(f"You are not signed in. {how}", 401, PRIVATE)
         try:
             return await relay(
@@ -69,6 +73,23 @@ class Gate:
             )
         except BiontError as error:
             return PlainTextResponse(str(error), 502)
+
+    async def _join(self, browser: WebSocket, number: int | None) -> None:
+        program = self._host.keeper.records.find(number) if number else None
+        if not (program and program.port and self._admits(browser, program.id)):
+            return await browser.close()
+        try:
+            line = await self._host.keeper.connect(program.creature, program.port)
+        except BiontError:
+            return await browser.close()
+        await relay_socket(browser, line, self._host.config)
+
+    def _admits(self, request: HTTPConnection, number: int) -> bool:
+        origins = (None, *(f"{scheme}://{request.headers['host']}" for scheme in ("http", "https")))
+        own_page = request.headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+        cookie, session = request.cookies.get(COOKIE, ""), self._signed(f"session {number}")
+        signed_in = hmac.compare_digest(cookie.encode(), session.encode())
+        return signed_in and own_page and request.headers.get("origin") in origins
 
     def _name(self, number: int) -> str:
         return f"s{number}-{self._signed(f'name {number}')[:12]}.{self._host.config.settings.services.domain}"

@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Iterator
 
 import h11
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 
 from biont.config import Config
@@ -42,7 +42,7 @@ async def relay(request: Request, line: Line, config: Config) -> Response:
                 return PlainTextResponse(f"A request to a service may hold at most {MAX_BODY_MB} MB.", 413)
         query, sent = request.scope["query_string"], config.scrub_bytes(bytes(body))
         target = config.scrub_bytes(request.scope["raw_path"] + b"?" * bool(query) + query)
-        headers = [*_inward(request, config), (b"connection", b"close"), (b"content-length", b"%d" % len(sent))]
+        headers = [*inward(request, config), (b"connection", b"close"), (b"content-length", b"%d" % len(sent))]
         writer.write(peer.send(h11.Request(method=request.method, target=target, headers=headers)) + sent)
         if isinstance(head := await next_event(), h11.Response) and head.status_code < 600:
             response = StreamingResponse(content(), head.status_code)
@@ -52,7 +52,7 @@ async def relay(request: Request, line: Line, config: Config) -> Response:
     raise BiontError("The service did not answer in HTTP. Its log may say why.")
 
 
-def _inward(request: Request, config: Config) -> Iterator[tuple[bytes, bytes]]:
+def inward(request: HTTPConnection, config: Config) -> Iterator[tuple[bytes, bytes]]:
     for name, value in request.headers.raw:
         if name == b"cookie":
             value = b"; ".join(each.strip() for each in value.split(b";") if not each.strip().startswith(OURS))

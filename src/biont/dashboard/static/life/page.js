@@ -19,7 +19,7 @@ const KINDS = {
   connection: "Network",
   state: "Sleeps",
   dream: "Dreams",
-  "decision,background,subtask,schedule": "Will",
+  "decision,background,subtask,schedule,service": "Will",
   "proposal,review,progress": "Evolution",
   "notice,changed,note": "Notices",
 };
