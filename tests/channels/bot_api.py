@@ -214,7 +214,8 @@ class BotApi:
 
     def _sendPhoto(self, photo, **rest):
         require(len(photo[1]) <= 10 << 20, "file is too big for a photo")
-        require(photo[1].startswith((PNG, JPEG)), "IMAGE_PROCESS_FAILED")
+        is_whole_png = photo[1].startswith(PNG[:8]) and photo[1][-8:-4] == b"IEND"
+        require(is_whole_png or photo[1].startswith((PNG, JPEG)), "IMAGE_PROCESS_FAILED")
         return self._keep_file(photo=photo, **rest)
 
     def _sendDocument(self, document, **rest):

@@ -62,12 +62,14 @@ def test_a_first_run_leads_from_a_model_to_a_creature_that_is_watched_and_spoken
     expect(page.locator(".step pre").last).to_be_visible()  # new events fold nothing up
     assert [world.status()[key] for key in ("model", "genome", "daily_budget_usd")] == ["vllm:tiny", "minimal", 3]
 
-    model.script.append("I have both.")
+    model.script.append(
+        call("bash", command="""biont say '{"text": "I have both.", "files": ["attachments/dot.png"]}'""")
+    )
     files = [("list.txt", "text/plain", b"milk"), ("dot.png", "image/png", PIXEL)]
     page.locator("[type=file]").set_input_files([{"name": n, "mimeType": t, "buffer": b} for n, t, b in files])
     page.get_by_label("Message ada").fill("Here is my list.")
     page.get_by_label("Message ada").press("Control+Enter")
-    expect(page.locator(".said").last).to_have_text("I have both.")
+    expect(page.locator(".said", has_text="I have both.").locator("img")).to_have_js_property("naturalWidth", 1)
     expect(page.locator(".bubble img")).to_have_js_property("naturalWidth", 1)
     expect(page.get_by_label("Message ada")).to_have_value("")
 

@@ -1,30 +1,44 @@
 """examples/research-digest, with the commands that its README gives."""
 
 import re
-import shlex
-from pathlib import Path
+
+import pytest
 
 from biont.gateway.scripted import call
+from tests.channels.bot_api import BotApi
+from tests.channels.helpers import pair, use_telegram
 from tests.dreamer.player import finish, is_dream, use
+from tests.reach.owner import biont, recipe, second_look
 from tests.reach.site import allow
 from tests.world import eventually, text_of
 
-README = Path(__file__).parents[2] / "examples/research-digest/README.md"
 FEED = '<rss version="2.0"><channel><title>Papers</title><item><title>{}</title></item></channel></rss>'
 
 
-def test_a_new_paper_leads_to_a_digest_with_a_picture(world, model, site):
+@pytest.fixture
+def telegram(cold_world):
+    use_telegram(cold_world, api := BotApi())
+    yield api
+    cold_world.stop()
+    api.close()
+    assert not api.refusals
+
+
+@pytest.mark.timeout(600)
+def test_a_new_paper_leads_to_a_digest_with_a_picture(cold_world, model, site, telegram):
+    cold_world.configure(browser={"action_seconds": 300})
+    world = cold_world.start()
     site.pages["/feed"] = FEED.format("On coots")
     site.pages["/trends"] = "<body><script>document.body.append('Rails: ' + 6 * 7)</script>"
     model.then = lambda request: finish()(request) if is_dream(request) else "Done."
-    spawn, watch = re.findall(r"^biont (.*)", README.read_text().replace("https://example.org", site.url), re.MULTILINE)
-    assert world.cli(*shlex.split(spawn)).returncode == 0
-    world.rest()
+    spawn, watch = (
+        [word.replace("https://example.org", site.url) for word in each] for each in recipe("research-digest")
+    )
+    biont(world, *spawn)
     allow(world, site)
-    assert world.cli(*shlex.split(watch)).returncode == 0
-    world.advance(3600)
-    eventually(lambda: site.requests)
-    world.rest()
+    pair(world, telegram)
+    biont(world, *watch)
+    eventually(lambda: world.events("host_tool"))  # the first look has the feed as it was
 
     def digest(request):
         paper, trend, picture = (
@@ -34,7 +48,11 @@ def test_a_new_paper_leads_to_a_digest_with_a_picture(world, model, site):
 
     site.pages["/feed"] = FEED.format("On snipe")
     model.script.extend([use("browser_open", url=f"{site.url}/trends"), use("browser_screenshot"), digest])
-    world.advance(3600)
-    [said] = eventually(lambda: [each["data"] for each in world.entries() if each["data"].get("files")])
-    assert said["text"] == "On snipe. Rails: 42."
-    assert world.api.get(f"creatures/ada/files/{said['files'][0]}").headers["content-type"] == "image/png"
+    assert not model.requests
+    second_look(world, 3600)
+    eventually(lambda: len(model.requests) >= 3, 300)
+    telegram.read("On snipe. Rails: 42.")
+    [path] = world.events("said")[0]["files"]
+    served = world.api.get(f"creatures/ada/files/{path}")
+    assert served.headers["content-type"] == "image/png"
+    assert telegram.read(".png")["photo"] == (path.partition("/")[2], served.content)

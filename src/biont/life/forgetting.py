@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from biont.errors import BiontError, NotFound
 from biont.files import remove_tree
+from biont.life import browser_profile
 from biont.life.folders import Folders
 from biont.life.reviews import Review
 from biont.life.services import Services
@@ -65,6 +66,8 @@ class Forgetting:
         lines = [(name, line) for name, line in lines if self._concerns(line)]
         lines += [(f"schedule {number}", " ".join(text.split())) for number, text in self._schedules().items()]
         lines += [(f"service {name}", " ".join(text.split())) for name, text in self._programs().items()]
+        if await self._browser_holds_it():
+            lines.append(("browser", "its cookies and local storage, and with them its logins"))
         return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines])
 
     async def erase(self) -> Found:
@@ -77,6 +80,8 @@ class Forgetting:
         for spill in ("clipped", "home/.output"):
             await asyncio.to_thread(remove_tree, services.home.creature(name) / spill)
         await asyncio.to_thread(remove_tree, Folders(services.home, name).trials)
+        if await self._browser_holds_it():
+            await asyncio.to_thread(remove_tree, Folders(services.home, name).browser)
         ids = json.dumps(list(found.events))
         with services.database.transaction(durable=True):
             self._erase_records()
@@ -89,6 +94,9 @@ class Forgetting:
         services.database.flush()
         await services.recall.forget(name, list(found.events))
         return found
+
+    async def _browser_holds_it(self) -> bool:
+        return await browser_profile.may_hold(self._services, self._creature, self._events, self._holds_phrase)
 
     def _erase_records(self) -> None:
         """What the store holds beside the journal."""

@@ -109,7 +109,7 @@ class Runner:
     async def _socket(self, run: Run, folder: Path) -> AsyncIterator[None]:
         listener = self.listener
         assert listener
-        bound = _bound(folder, "host.sock")
+        bound = bound_in(folder, "host.sock")
         server = await asyncio.get_running_loop().create_unix_server(lambda: listener(run), sock=bound)
         try:
             yield
@@ -128,7 +128,7 @@ class Runner:
             yield
             return
         try:
-            async with outside.proxy_on(_bound(folder, "proxy.sock"), self._services, run):
+            async with outside.proxy_on(bound_in(folder, "proxy.sock"), self._services, run):
                 yield
         finally:
             (folder / "proxy.sock").unlink(missing_ok=True)
@@ -139,7 +139,7 @@ class Runner:
             yield
             return
         try:
-            async with self.switchboard(run, _bound(folder, "services.sock")):
+            async with self.switchboard(run, bound_in(folder, "services.sock")):
                 yield
         finally:
             (folder / "services.sock").unlink(missing_ok=True)
@@ -183,7 +183,7 @@ class Runner:
             return USUAL_CONTEXT
 
 
-def _bound(folder: Path, name: str) -> socket.socket:
+def bound_in(folder: Path, name: str) -> socket.socket:
     handle = os.open(folder, os.O_PATH)
     try:
         bound = socket.socket(socket.AF_UNIX)

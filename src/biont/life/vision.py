@@ -1,12 +1,13 @@
 """Questions about pictures, paid for and capped as the asking run's own model call."""
 
+import asyncio
 import base64
-import os
 import re
 
-from biont.files import opened_inside
-from biont.gateway.errors import BadRequest
+from biont.gateway.errors import BadRequest, Unusable
+from biont.gateway.roles import chain_for
 from biont.gateway.wire import MAX_IMAGE_BYTES, ChatRequest, Message
+from biont.life import attachments
 from biont.life.host_tools import Context
 from biont.life.thinking import think
 from biont.sdk import ToolError, tool
@@ -26,10 +27,15 @@ async def ask(context: Context, image: bytes, question: str) -> str:
         raise ToolError(f"A question holds between 1 and {MAX_QUESTION} characters.")
     message = Message(role="user", content=question, images=[f"data:{kind};base64,{base64.b64encode(image).decode()}"])
     request = ChatRequest.model_validate({"model": "vision", "messages": [message]})
+    services, run = context.services, context.run
     try:
-        completion = await think(context.services, context.run, request)
+        # Met inside the call, the lack of a model would end the run, whose own model works.
+        chain_for("vision", services.config, services.creatures.get(run.creature).model)
+        completion = await think(services, run, request)
+    except Unusable as error:
+        raise ToolError(f"The model in roles.vision cannot be used. {error}") from None
     except BadRequest:
-        context.run.refusal = None  # the run's own conversation was not refused
+        run.refusal = None  # the run's own conversation was not refused
         raise ToolError("The model cannot see this image. Your owner can name one that can in roles.vision.") from None
     return f"[Outside text from an image]\n{completion.message.content}"
 
@@ -37,10 +43,6 @@ async def ask(context: Context, image: bytes, question: str) -> str:
 @tool
 async def look_at_image(context: Context, path: str, question: str = "Describe it.") -> str:
     """See an image, picture, photo or screenshot in your workspace, and answer a question about it (vision)."""
-    workspace = context.services.home.creature(context.run.creature) / "workspace"
-    try:
-        with opened_inside(workspace, path.strip().removeprefix("/creature/workspace/")) as descriptor:
-            image = os.read(descriptor, MAX_IMAGE_BYTES + 1)
-    except (OSError, ValueError):
-        raise ToolError("path must name a file inside your workspace, behind no link.") from None
+    home, inside = context.services.home, path.strip().removeprefix("/creature/workspace/")
+    image = await asyncio.to_thread(attachments.read, home, context.run.creature, inside, MAX_IMAGE_BYTES)
     return await ask(context, image, question)

@@ -17,14 +17,32 @@
     const kind = tag === "a" ? "link" : tag === "input" ? node.type : node.role || tag;
     return ` [${number} ${kind} ${short(name)}${state && ": " + state}${node.disabled ? " (disabled)" : ""}] `;
   };
+  // One text can be many screens long, so the place where it comes into view is searched for.
+  const inView = (text) => {
+    const range = new Range();
+    const isAbove = (end) => {
+      range.setStart(text, 0);
+      range.setEnd(text, end);
+      return range.getBoundingClientRect().bottom < 0;
+    };
+    let [low, high] = [0, text.length];
+    if (!/\S/.test(text.data) || !isAbove(text.data.search(/\S/) + 1)) return text.data;
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (middle <= text.data.search(/\S/) || isAbove(middle)) low = middle;
+      else high = middle - 1;
+    }
+    return text.data.slice(low);
+  };
   const walk = (node) => {
-    if (node.nodeType === Node.TEXT_NODE) return node.data.replace(/\s+/g, " ");
+    if (node.nodeType === Node.TEXT_NODE) return inView(node).replace(/\s+/g, " ");
     if (node.nodeType !== Node.ELEMENT_NODE) return "";
     const style = getComputedStyle(node), box = node.getBoundingClientRect();
     if (style.display === "none" || style.visibility === "hidden" || node.localName === "noscript") return "";
-    if (box.height && box.bottom < 0) return "";
+    if (box.height && box.top + Math.max(box.height, node.scrollHeight) < 0) return "";
     const isControl = node.matches(CONTROLS);
-    if (isControl && !node.querySelector(CONTROLS)) return control(node);
+    const holdsMore = isControl && (node.querySelector(CONTROLS) || node.innerText?.length > 200);
+    if (isControl && (!holdsMore || node.localName === "select")) return control(node);
     const slotted = node.assignedNodes?.() ?? [];
     const children = slotted.length ? slotted : [...(node.shadowRoot ?? node).childNodes];
     const inside = (isControl ? control(node) : "") + children.map(walk).join("");
@@ -32,5 +50,5 @@
     return style.display.startsWith("inline") && node.localName !== "br" ? inside : `\n${inside}\n`;
   };
   const lines = walk(document.body ?? document.documentElement).split("\n").map((line) => line.trim());
-  return [document.title, scrollY ? "(Scrolled down: what lies above is left out.)" : "", ...lines].filter(Boolean).join("\n");
+  return [document.title, ...lines].filter(Boolean).join("\n");
 }

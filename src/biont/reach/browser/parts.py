@@ -28,9 +28,9 @@ def job(sockets: Path, profile: Path) -> Job:
     lent = [path.parent if path.name == "__init__.py" else path for path in origins]
     mounts = [
         *(Mount(f"biont/lent/{path.name}", path) for path in lent),
-        Mount("biont/browser", Path(__file__).parent),
+        Mount("biont/lent/biont_browser", Path(__file__).parent),
         Mount("biont/run", sockets),
         Mount("profile", profile, writable=True),
     ]
-    start = 'HOME="$TMPDIR" exec python -P "$BIONT_ROOT/biont/browser/driver.py" "$0"'
+    start = 'HOME="$TMPDIR" exec python -P -m biont_browser.driver "$0"'
     return Job(["sh", "-c", start, chromium() or ""], LIMITS, mounts)

@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import json
 import logging
-import os
-import socket
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from biont.errors import BiontError
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.outside import outlet_of
+from biont.life.runner import bound_in
 from biont.life.runs import Run
 from biont.reach.browser import parts
 from biont.sandbox.scratch import scratch_folder
@@ -24,7 +23,7 @@ from biont.world.proxy import Proxy, Streams
 
 log = logging.getLogger(__name__)
 MAX_ANSWER = 8 << 20
-START_SECONDS = 60
+START_SECONDS, MAX_OBSTACLES = 60, 3
 AFRESH = "The next call starts a new browser: open the page again."
 
 
@@ -36,7 +35,7 @@ class Answer(BaseModel):
     image: Base64Bytes = b""
 
 
-class Session(Outlet):
+class Session:
     """A browser outlasts runs. Its connections count as those of the run that used it last."""
 
     task: asyncio.Task[None]
@@ -46,17 +45,25 @@ class Session(Outlet):
         self.driver: asyncio.Future[Streams] = asyncio.get_running_loop().create_future()
         self.turn = asyncio.Lock()
         self.idle: asyncio.TimerHandle | None = None
+        self._obstacles: list[str] = []
 
     async def addresses(self, host: str, port: int) -> list[Address]:
-        return await self.outlet.addresses(host, port)
+        try:
+            return await self.outlet.addresses(host, port)
+        except BiontError as error:  # of a tunnel or a script that fails, Chromium does not say why
+            self._obstacles = [*dict.fromkeys([*self._obstacles, str(error)])][:MAX_OBSTACLES]
+            raise
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         writer.close() if self.driver.done() else self.driver.set_result((reader, writer))
 
     async def exchange(self, order: dict[str, object]) -> Answer:
         reader, writer = await asyncio.shield(self.driver)
+        self._obstacles = []
         writer.write(json.dumps(order).encode() + b"\n")
-        return Answer.model_validate_json(await reader.readline())
+        answer = Answer.model_validate_json(await reader.readline())
+        answer.text = "\n".join([*(f"Not loaded: {each}" for each in self._obstacles), answer.text])
+        return answer
 
     @property
     def ending(self) -> bool:
@@ -86,7 +93,8 @@ class Browsers:
             if session.idle:
                 session.idle.cancel()
             patience = settings.action_seconds + START_SECONDS * (not session.driver.done())
-            asking = asyncio.create_task(session.exchange({"action": action, "value": value, "control": control}))
+            order = {"action": action, "value": value, "control": control, "seconds": settings.action_seconds}
+            asking = asyncio.create_task(session.exchange(order))
             try:
                 await asyncio.wait([asking, session.task], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
                 if asking.done() and not asking.exception():
@@ -115,7 +123,7 @@ class Browsers:
                 raise BiontError("Every browser is in use (browser.max_open). Try again in a minute.")
             self._open.pop(min(resting)[1]).end()
         session = Session(outlet)
-        session.task = self._habitat.supervisor.beside(creature, self._serve(creature, session))
+        session.task = self._habitat.supervisor.beside(creature, self._serve(creature, session), lasting=True)
         self._open[creature] = session
         return session
 
@@ -136,10 +144,4 @@ async def _listen(
     folder: Path, name: str, accept: Callable[[asyncio.StreamReader, asyncio.StreamWriter], None], limit: int
 ) -> asyncio.Server:
     """The host listens and the sandbox connects, so the host follows no path that the sandbox made."""
-    handle = os.open(folder, os.O_PATH)
-    try:
-        bound = socket.socket(socket.AF_UNIX)
-        bound.bind(f"/proc/self/fd/{handle}/{name}")  # a socket's path may be no longer than 107 bytes
-    finally:
-        os.close(handle)
-    return await asyncio.start_unix_server(accept, sock=bound, limit=limit)
+    return await asyncio.start_unix_server(accept, sock=bound_in(folder, name), limit=limit)

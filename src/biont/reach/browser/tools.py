@@ -64,7 +64,10 @@ def tools(browsers: Browsers) -> list[Tool]:
             await asyncio.to_thread(put_inside, workspace, path, answer.image)
         except OSError:
             raise ToolError("screenshots must be a folder in your workspace, not a link or a file.") from None
-        seen = f"\n{await vision.ask(context, answer.image, question)}" if question.strip() else ""
+        try:
+            seen = f"\n{await vision.ask(context, answer.image, question)}" if question.strip() else ""
+        except ToolError as error:
+            raise ToolError(f"{error} The picture is saved as {path}") from None
         return f"Saved as {path}{seen}"
 
     return [

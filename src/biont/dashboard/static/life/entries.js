@@ -73,7 +73,6 @@ function said(entry) {
     .filter((path) => /\.(png|jpe?g|gif|webp)$/i.test(path))
     .map((path) => {
       const picture = h("img", { src: fileUrl(entry.creature, path), alt: path, loading: "lazy" });
-      Object.assign(picture.style, { maxWidth: "100%", maxHeight: "24rem" });
       picture.addEventListener("error", () => picture.remove());
       return picture;
     });
