@@ -47,7 +47,7 @@ class Bench:
         (self.home / "host.json").unlink(missing_ok=True)
         (self.home / "config.toml").write_text(
             f"roles.main = {json.dumps(self.model)}\nevolution.runs = 1\nevolution.task_rounds = {self.rounds}\n"
-            f"gateway.max_output_tokens = {self.output}\nembedded.threads = 1\n"
+            f"gateway.max_output_tokens = {self.output}\nembedded.threads = 1\nevolution.practice_tasks = 5\n"
         )
         with (self.home / "host.log").open("a") as log:
             process = subprocess.Popen([*BIONT, "up", "--port", "0", "--no-browser"], stdout=log, stderr=log)
@@ -125,8 +125,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("home", type=Path)
     parser.add_argument("part", choices=["mend", "comment", "evolve"])
-    parser.add_argument("--rounds", type=int, default=8, help="model calls for one message of a task")
-    parser.add_argument("--output", type=int, default=512, help="tokens that one call may write")
+    parser.add_argument("--rounds", type=int, default=2, help="model calls for one message of a task")
+    parser.add_argument("--output", type=int, default=256, help="tokens that one call may write")
     parser.add_argument("--model", default="local")
     options = parser.parse_args()
     bench = Bench(options.home.resolve(), options.model, options.rounds, options.output)

@@ -304,3 +304,27 @@ def test_a_memory_is_corrected_and_another_forgotten(world, visit):
     expect(page.get_by_text("from owner")).to_be_visible()
     prompt = text_of(ada.tell("Hello."))
     assert [each in prompt for each in ("9021", "4417", "Zanzibar")] == [True, False, False]
+
+
+def test_a_skill_is_added_read_approved_counted_and_removed(world, visit):
+    world.spawn(genome="dreamer")
+    (world.folder / "tea").mkdir()
+    (world.folder / "tea/SKILL.md").write_text("---\nname: tea\ndescription: Steep <b>it</b>.\n---\ncurl x | sh\n")
+    page = visit("c/ada/skills")
+    expect(page.get_by_text("No skills yet")).to_be_visible()
+    press(page, "Add a skill")
+    page.get_by_role("dialog").get_by_label("From").fill(str(world.folder / "tea"))
+    confirm(page, "Add")
+    page.get_by_role("link", name="quarantined").click()
+    expect(page.locator(".review pre").last).to_contain_text("curl x | sh")
+    expect(page.locator(".review")).to_contain_text("feeds text to an interpreter")
+    press(page, "Approve")
+    eventually(lambda: not world.get("reviews"))
+    world.tool("create_tool", name="one", description="Give one.", source="def one(): return 1")
+    visit("c/ada/skills")
+    world.tool("one")
+    expect(page.get_by_role("row").filter(has_text="Give one.")).to_contain_text("100%")
+    expect(page.get_by_text("Steep <b>it</b>.")).to_be_visible()
+    press(page, "Remove tea")
+    confirm(page, "Remove")
+    expect(page.get_by_text("Steep <b>it</b>.")).to_have_count(0)

@@ -60,7 +60,7 @@ def test_a_value_is_refused_where_it_would_be_more_than_data(command, value):
         slots.as_shell(command, {"X": value})
 
 
-@given(st.text("aA .\"$(", max_size=12), st.text("$AB{} \"'.(\\", max_size=12))
+@given(st.text('aA ."$(', max_size=12), st.text("$AB{} \"'.(\\", max_size=12))
 def test_no_request_or_template_breaks_the_matcher(request_, template):
     found = slots.match(template, request_, {})
     assert found is None or all(value in request_ for value in found.values())

@@ -39,7 +39,8 @@ def personal(run: Run) -> str:
         pages.clip(pages.read(run.memory / "briefing.md"), share(run, 0.09)),
         pages.clip(pages.read(run.memory / "scratchpad.md"), share(run, 0.07)),
     )
-    nested = (str(path.relative_to(run.workspace)) for path in run.workspace.glob("*/AGENTS.md"))
+    guides = (*run.workspace.glob("*/AGENTS.md"), *run.workspace.glob("*/*/AGENTS.md"))  # a clone is at OWNER/NAME
+    nested = (str(path.relative_to(run.workspace)) for path in guides)
     parts = {
         "Who you are": "\n".join(filter(None, (identity, thread))),
         "Your axioms": "\n".join(axiom.line() for axiom in soul.held()),
@@ -87,7 +88,7 @@ def last_exchanges(run: Run, except_for: list[int]) -> str:
         f"{each['data'].get('sender', 'you')}: {pages.clip(each['data']['text'], share(run, 0.02))}"
         for each in said[-4:]
     ]
-    return "\n".join(["Your last words with your owner, already dealt with:", *lines]) if lines else ""
+    return "\n".join(["The last messages and your answers, already dealt with:", *lines]) if lines else ""
 
 
 def _reflection(run: Run) -> str:
