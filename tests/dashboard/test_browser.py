@@ -13,6 +13,7 @@ from biont.life.runs import Run
 from biont.store import events
 from tests.dreamer.player import Player, fact, finish
 from tests.evolution.breeder import HINT, Breeder
+from tests.reach.github_site import GitHubSite
 from tests.world import Gate, eventually, processes_with, text_of
 
 PIXEL = base64.b64decode(
@@ -302,3 +303,29 @@ def test_a_memory_is_corrected_and_another_forgotten(world, visit):
     expect(page.get_by_text("from owner")).to_be_visible()
     prompt = text_of(ada.tell("Hello."))
     assert [each in prompt for each in ("9021", "4417", "Zanzibar")] == [True, False, False]
+
+
+def test_repositories_are_listed_and_a_write_is_reviewed_and_merges_are_counted(cold_world, visit, tmp_path):
+    with GitHubSite(tmp_path / "github") as hub:
+        hub.serve(cold_world)
+        world, repo = cold_world.start(), hub.create("acme/sums", {"sum": "3"})
+        repo.commit({"sum": "4"}, "Add up", "biont/ada/fix")
+        hub.create("olga/mind")
+        world.spawn()
+        page = visit("c/ada/will")
+        press(page, "Repositories")
+        page.get_by_role("textbox", name="Repositories").fill("https://github.com/acme/sums\n")
+        page.get_by_role("textbox", name="Mirror").fill("olga/mind")
+        confirm(page, "Save")
+        expect(page.get_by_text("Mirrored to olga/mind")).to_be_visible()
+
+        world.tool("github_write", repo="acme/sums", action="open_pull_request", branch="fix", title="A", text=HOSTILE)
+        expect(visit("reviews").locator(".review pre")).to_have_text(f"Title: A\n\n{HOSTILE}")
+        assert page.locator(LIVE_MARKUP).count() == 0
+        press(page, "Approve")
+        expect(visit("c/ada/will").get_by_text("0 of 1 pull request merged")).to_be_visible()
+        repo.merge(1)
+        world.now += 3600
+        expect(page.get_by_text("1 of 1 pull request merged")).to_be_visible()
+        expect(page.get_by_role("link", name="acme/sums#1")).to_have_attribute("href", f"{hub.url}/acme/sums/pull/1")
+        page.screenshot(path="/tmp/gh-play/will.png")

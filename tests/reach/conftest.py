@@ -1,5 +1,6 @@
 import pytest
 
+from tests.reach.github_site import GitHubSite
 from tests.reach.site import Site
 
 
@@ -12,4 +13,12 @@ def site():
 @pytest.fixture
 def other():
     with Site() as started:
+        yield started
+
+
+@pytest.fixture
+def hub(tmp_path, cold_world):
+    """GitHub. Name it before `world`, so that the host starts with its token."""
+    with GitHubSite(tmp_path / "github") as started:
+        started.serve(cold_world)
         yield started

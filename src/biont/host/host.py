@@ -26,7 +26,6 @@ from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
-from biont.reach.github import tools as github_tools
 from biont.reach.github.service import GitHub
 from biont.reach.mcp.serving import Server
 from biont.reach.mcp.xiaozhi import Xiaozhi
@@ -56,9 +55,7 @@ class Host(Habitat):
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
         self.scheduler = Scheduler(self, self.token)
-        self.github = GitHub(self)
-        for_github = github_tools.tools_of(self.github, self.scheduler)
-        self.catalogue.offer_some(lambda creature: for_github if self.github.access(creature).repos else ())
+        self.github = GitHub(self, self.scheduler)
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
         self.mcp_server = Server(self)

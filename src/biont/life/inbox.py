@@ -14,7 +14,7 @@ MAX_WAITING = 1000
 SENDERS = {"owner": "your owner", "host": "the host"}
 SENDERS |= {"schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook"}
 SENDERS |= {"mqtt": "your MQTT broker", "subtask": "a subtask of yours"}
-SENDERS |= {"service": "a service", "job": "a background job"}
+SENDERS |= {"service": "a service", "job": "a background job", "github": "GitHub"}
 
 
 @dataclass(frozen=True)

@@ -1,65 +1,133 @@
-"""What is on GitHub, as text that changes only when something has happened, so that it can be watched."""
+"""What is on GitHub, as text: in full, or as the news that a watcher compares."""
 
 import base64
+import re
+from dataclasses import dataclass
 from typing import Any, Literal
-from urllib.parse import quote
 
 from biont.errors import BiontError
-from biont.reach.github.rest import Rest
+from biont.reach.github import threads
+from biont.reach.github.clones import email_of
+from biont.reach.github.records import Records
+from biont.reach.github.rest import MAX_PAGES, PER_PAGE, Repository, escaped
+from biont.reach.github.server import Refused
 
-Watchable = Literal["issues", "thread", "commits", "checks"]
+Watchable = Literal["thread", "checks", "commits", "issues"]
 Readable = Literal["file", "issues", "thread", "diff", "commits", "checks", "log", "merged"]
+MAX_LOG, SHOWN_COMMITS, CHECKED_COMMITS = 50_000, 30, 5
+LOG_NOISE = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m|\r", re.MULTILINE)
+RUNNING = "running"
 
 
-def signature(creature: str) -> str:
-    """Unseen on GitHub. The token's account may be the owner's, so the author does not tell who wrote a comment."""
-    return f"\n\n<!-- biont:{creature} -->"
+@dataclass(frozen=True)
+class Reader:
+    repository: Repository
+    records: Records
+    number: int = 0
+    path: str = ""
+    ref: str = ""
+    news: bool = False
+    """Leave out whatever the creature did itself, and checks that are still running, so that neither wakes it."""
 
+    async def read(self, what: str) -> str:
+        if what in ("thread", "diff", "log") and not self.number:
+            whose = "a check, as checks shows it" if what == "log" else "an issue or a pull request"
+            raise BiontError(f"{what} needs the number of {whose}.")
+        readers = {
+            "file": self._file,
+            "issues": self._issues,
+            "thread": self._thread,
+            "diff": self._diff,
+            "commits": self._commits,
+            "checks": self._checks,
+            "log": self._log,
+        }
+        text = await readers[what]()
+        return text + f"\n[There are more. A list stops at {MAX_PAGES * PER_PAGE:,}.]" * self.repository.cut_short
 
-def escaped(path: str) -> str:
-    if {".", ".."} & set(path.split("/")):
-        raise BiontError("A path or ref holds no . or .. step.")
-    return quote(path.strip("/"), errors="replace")
-
-
-async def read(rest: Rest, creature: str, repo: str, what: Readable, number: int, path: str, ref: str) -> str:
-    root, ref = f"repos/{repo}", escaped(ref)
-    if what in ("thread", "diff", "log") and number < 1:
-        raise BiontError(f"{what} needs a number.")
-    if what == "file":
-        found = await rest.json("GET", f"{root}/contents/{escaped(path)}" + f"?ref={ref}" * bool(ref))
+    async def _file(self) -> str:
+        path = "" if self.path.strip() == "." else escaped(self.path)
+        found = await self.repository.get(f"contents/{path}", ref=self.ref)
         if isinstance(found, list):
-            return "\n".join(f"{each['type']} {each['path']}" for each in found)
+            return "\n".join(each["path"] + "/" * (each["type"] == "dir") for each in found)
         if found.get("encoding") != "base64":
-            raise BiontError("That is too large, or no plain file. Use github_clone.")
-        return base64.b64decode(found["content"]).decode(errors="replace")
-    if what == "log":
-        return (await rest.text(f"{root}/actions/jobs/{number}/logs"))[-50_000:]
-    if what == "diff":
-        files = await rest.pages(f"{root}/pulls/{number}/files")
-        return "\n".join(f"{each['filename']}\n{each.get('patch', '')}" for each in files)
-    if what == "commits":
-        commits = await rest.json("GET", f"{root}/commits" + f"?sha={ref}" * bool(ref))
-        return "\n".join(f"{each['sha'][:12]} {each['commit']['message'][:200]!r}" for each in commits)
-    if what == "checks":
-        ref = f"refs/pull/{number}/head" if number else ref or "HEAD"
-        checks = await rest.pages(f"{root}/commits/{ref}/check-runs", "check_runs")
-        return "\n".join(f"{each['id']} {each['name']}: {each['conclusion'] or 'pending'}" for each in checks)
-    if what == "issues":
-        return "\n".join(map(_heading, await rest.pages(f"{root}/issues")))
-    issue = await rest.json("GET", f"{root}/issues/{number}")
-    said = await rest.pages(f"{root}/issues/{number}/comments")
-    for part in ("reviews", "comments") if "pull_request" in issue else ():
-        said += await rest.pages(f"{root}/pulls/{number}/{part}")
-    others = [each for each in said if not (each["body"] or "").endswith(signature(creature))]
-    return "\n\n".join([_heading(issue), issue["body"] or "", *map(_remark, others)])
+            raise BiontError("That is over 1 MB, or no plain file. Get it with github_clone.")
+        content = base64.b64decode(found["content"])
+        if b"\0" in content:
+            raise BiontError("That file is not text. Get it with github_clone.")
+        return content.decode("utf-8-sig", errors="replace")
+
+    async def _issues(self) -> str:
+        name, repo = self.repository.creature, self.repository.name
+        own = self.records.made(name, repo, "issue") | self.records.made(name, repo, "pull")
+        lines = [
+            f"{threads.label(each)} by {'you' if each['number'] in own else threads.author(each)}: {each['title']}"
+            for each in await self.repository.pages("issues")
+            if not (self.news and each["number"] in own)
+        ]
+        return "\n".join(lines) or "Nothing is open."
+
+    async def _thread(self) -> str:
+        issue = await self.repository.get(f"issues/{self.number}")
+        remarks = await threads.remarks(self.repository, self.records, issue)
+        if self.news:  # newest first, since a watcher shows a change only near the start
+            return "\n".join([threads.label(issue), *(each.text for each in remarks[::-1] if not each.own)])
+        head = f"{threads.label(issue)} by {threads.author(issue)}: {issue['title']}"
+        if "pull_request" in issue:
+            pull = await self.repository.get(f"pulls/{self.number}")
+            head += f"\nFrom the branch {pull['head']['ref']} into {pull['base']['ref']}."
+            head += " It has conflicts." * (pull["mergeable"] is False)
+        return "\n".join(filter(None, [head, threads.indented(issue["body"]), *(each.text for each in remarks)]))
+
+    async def _diff(self) -> str:
+        files = await self.repository.pages(f"pulls/{self.number}/files")
+        return "\n".join(
+            f"{each['filename']} ({each['status']})\n{each.get('patch', '(No text, or too much to show.)')}"
+            for each in files
+        )
+
+    async def _commits(self) -> str:
+        own = email_of(self.repository.creature)
+        lines = [
+            f"{each['sha'][:12]} {each['commit']['author']['name']}: {_first_line(each['commit']['message'])}"
+            for each in await self._history()
+            if not (self.news and each["commit"]["author"]["email"] == own)
+        ]
+        return "\n".join(lines[:SHOWN_COMMITS]) or "There are no commits by others."
+
+    async def _checks(self) -> str:
+        """As news: those of the latest commit whose checks have all ended."""
+        for commit in (await self._history())[: CHECKED_COMMITS if self.news else 1]:
+            checks = await self._checks_of(commit["sha"])
+            if checks and not (self.news and RUNNING in checks.values()):
+                lines = sorted(f"{name}: {outcome}" for name, outcome in checks.items())
+                return "\n".join([f"Checks of commit {commit['sha'][:12]}:", *lines])
+        return "No checks have finished." if self.news else "The latest commit has no checks."
+
+    async def _checks_of(self, commit: str) -> dict[str, str]:
+        """GitHub Actions and apps report check runs; older services report statuses, which have no log."""
+        runs = await self.repository.pages(f"commits/{commit}/check-runs", "check_runs")
+        statuses = await self.repository.pages(f"commits/{commit}/status", "statuses")
+        return {f"{each['name']} (number {each['id']})": each["conclusion"] or RUNNING for each in runs} | {
+            each["context"]: RUNNING if each["state"] == "pending" else each["state"] for each in statuses
+        }
+
+    async def _log(self) -> str:
+        try:
+            log = LOG_NOISE.sub("", await self.repository.text(f"actions/jobs/{self.number}/logs"))
+        except Refused as refusal:
+            if refusal.answer != 404:
+                raise
+            output = (await self.repository.get(f"check-runs/{self.number}"))["output"]  # not one of GitHub Actions
+            log = "\n".join(filter(None, map(output.get, ("title", "summary", "text")))) or "It has no log yet."
+        return f"[Only the last {MAX_LOG:,} characters.]\n" * (len(log) > MAX_LOG) + log[-MAX_LOG:]
+
+    async def _history(self) -> list[Any]:
+        """The latest commits of the pull request or the ref, newest first."""
+        if self.number:
+            return (await self.repository.pages(f"pulls/{self.number}/commits"))[::-1]
+        return list(await self.repository.get("commits", sha=self.ref, per_page=PER_PAGE))
 
 
-def _heading(issue: Any) -> str:
-    state = "merged" if issue.get("pull_request", {}).get("merged_at") else issue["state"]
-    return f"{'Pull request' if 'pull_request' in issue else 'Issue'} {issue['number']} ({state}): {issue['title']}"
-
-
-def _remark(said: Any) -> str:
-    about = [(said["user"] or {}).get("login"), said.get("state"), said.get("path"), said.get("line")]
-    return f"{' '.join(str(each) for each in about if each)}: {said['body'] or ''}"
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0][:200]

@@ -1,91 +1,118 @@
-"""GitHub's REST API: signing in, paging and rate limits."""
+"""One repository through GitHub's REST API: signing in, paging and refusals."""
 
+import json
 from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx2
 
 from biont.errors import BiontError
-from biont.life.services import Services
+from biont.life.runs import Run
+from biont.reach.github.server import Refused, Server
+from biont.world.fetching import Request, Response, fetch, parsed
+from biont.world.outlet import Unreachable
 
-MAX_BYTES, MAX_PAGES = 10 << 20, 10
+PER_PAGE, MAX_PAGES = 100, 10
+MAX_PATH = 1000
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+ADVICE = {
+    401: "It does not accept GITHUB_TOKEN, which the owner must renew.",
+    403: "GITHUB_TOKEN lacks the permission for that.",
+    404: "There is no such number, path or branch, or GITHUB_TOKEN cannot see the repository.",
+    409: "The repository is empty, or the file has changed meanwhile.",
+    410: "That has been deleted, has expired or is turned off.",
+    422: "It finds the request invalid.",
+}
+MOVED = "That has moved on GitHub, and the token follows no redirect. The owner must list a repository's new name."
 
 
-class Refused(BiontError):
-    """GitHub said no. Its words are outside text, so they are kept apart from the message."""
+def escaped(path: str) -> str:
+    """A file's path or a ref, as a part of an address that cannot lead out of its place."""
+    path = path.strip().removeprefix("./").strip("/")
+    if len(path) > MAX_PATH or {".", ".."} & set(path.split("/")):
+        raise BiontError(f"A path or ref has at most {MAX_PATH:,} characters, and no . or .. step.")
+    return quote(path, errors="replace")
 
-    def __init__(self, status: int, words: str) -> None:
-        super().__init__(f"GitHub answered HTTP {status}.")
-        self.words = words
 
+class Repository:
+    """For one piece of work of one creature. Paths start below /repos/OWNER/NAME."""
 
-class Rest:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._limited_until = 0.0
-        self._strikes = 0
+    def __init__(self, server: Server, name: str, creature: str, run: Run | None = None) -> None:
+        self.server = server
+        self.name = name
+        self.creature = creature
+        self.outlet = server.outlet(creature, run)
+        self.cut_short = False
+        """Whether some list had more pages than were read."""
 
-    def token(self) -> str:
-        token = self._services.config.env.get("GITHUB_TOKEN", "").strip()
-        if not (token and token.isascii() and token.isprintable()):
-            raise BiontError("GITHUB_TOKEN must be set in the host's .env.")
-        return token
+    async def get(self, path: str, **query: str | int) -> Any:
+        return self._json(await self._send("GET", self._url(path, query)))
 
-    async def json(self, method: str, path: str, body: Any = None) -> Any:
-        return (await self._send(method, self._root + path, body)).json()
+    async def find(self, path: str, **query: str | int) -> Any:
+        """None, if there is no such thing."""
+        try:
+            return await self.get(path, **query)
+        except Refused as refusal:
+            if refusal.answer != 404:
+                raise
+            return None
 
     async def text(self, path: str) -> str:
-        return str((await self._send("GET", self._root + path)).text)
+        response = await self._send("GET", self._url(path, {}))
+        return str(self.server.services.config.scrub(response.content.decode("utf-8-sig", errors="replace")))
 
-    async def pages(self, path: str, key: str = "") -> list[Any]:
+    async def pages(self, path: str, key: str = "", **query: str | int) -> list[Any]:
+        """`key` names the list, where GitHub wraps it in an object."""
         found: list[Any] = []
-        url = f"{self._root}{path}{'&' if '?' in path else '?'}per_page=100"
+        url = self._url(path, query | {"per_page": PER_PAGE})
         for _ in range(MAX_PAGES):
             response = await self._send("GET", url)
-            found += response.json()[key] if key else response.json()
-            if not (url := response.links.get("next", {}).get("url", "")).startswith(self._root):
+            found += self._json(response)[key] if key else self._json(response)
+            if not (url := _next_page(response)):
+                return found
+            if not url.startswith(f"{self.server.api_url}/"):  # the token goes nowhere else
                 break
+        self.cut_short = True
         return found
 
-    @property
-    def _root(self) -> str:
-        return self._services.config.settings.github.api_url.rstrip("/") + "/"
-
-    async def _send(self, method: str, url: str, body: Any = None) -> Any:
-        import httpx2
-
-        now = self._services.clock()
-        if now < self._limited_until:
-            raise BiontError(f"GitHub's rate limit is reached. Try again in {self._limited_until - now:.0f} s.")
-        headers = {"Accept": "application/vnd.github+json", "Authorization": f"Bearer {self.token()}"}
+    async def write(self, method: str, path: str, body: dict[str, Any]) -> Any:
         try:
-            async with httpx2.AsyncClient(timeout=30, trust_env=False) as client:
-                for _ in range(4):
-                    async with client.stream(method, url, json=body, headers=headers) as stream:
-                        content = bytearray()
-                        async for chunk in stream.aiter_bytes():
-                            content += chunk
-                            if len(content) > MAX_BYTES:
-                                raise BiontError(f"GitHub's answer is over {MAX_BYTES >> 20} MB.")
-                    if method != "GET" or not stream.has_redirect_location:
-                        break
-                    url, headers = str(stream.url.join(stream.headers["location"])), {}  # the token never follows
-        except httpx2.HTTPError as error:
-            doubt = " It may have arrived: look before you repeat it." * (method != "GET")
-            raise BiontError(f"GitHub did not answer ({type(error).__name__}).{doubt}") from None
-        kept = {"link": stream.headers.get("link", "")}
-        response = httpx2.Response(stream.status_code, headers=kept, content=bytes(content))
-        if stream.status_code in (403, 429) and (wait := self._wait(stream.headers, response.text, now)):
-            self._limited_until = now + wait
-            raise BiontError(f"GitHub's rate limit is reached. Try again in {wait:.0f} s.")
-        self._strikes = 0
-        if stream.status_code >= 300:
-            raise Refused(stream.status_code, self._services.config.scrub(response.text)[:2000])
+            return self._json(await self._send(method, self._url(path, {}), json.dumps(body).encode()))
+        except Unreachable as error:
+            raise Unreachable(f"{error} The write may have arrived: look before you repeat it.") from None
+
+    async def default_branch(self) -> str:
+        return str((await self.get(""))["default_branch"])
+
+    def _url(self, path: str, query: dict[str, str | int]) -> str:
+        given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
+        return f"{self.server.api_url}/repos/{self.name}/{path}".rstrip("/") + f"?{given}" * bool(given)
+
+    def _json(self, response: Response) -> Any:
+        try:
+            return self.server.services.config.scrub(json.loads(response.content))
+        except ValueError:
+            raise BiontError("The answer is not GitHub's. The owner must check the setting github.api_url.") from None
+
+    async def _send(self, method: str, url: str, body: bytes = b"") -> Response:
+        server, services = self.server, self.server.services
+        server.limit.check(services.clock())
+        headers = HEADERS | ({"Content-Type": "application/json"} if body else {})
+        request = Request(url, method, headers, body, {"Authorization": f"Bearer {server.token()}"})
+        response = await fetch(self.outlet, request, server.authorities)
+        words = services.config.scrub(response.text) if response.status >= 300 else ""
+        if response.url == str(parsed(url)):
+            server.limit.heed(response.status, response.headers, words, services.clock())
+        elif method != "GET" or (response.status >= 300 and response.url.startswith(f"{server.api_url}/")):
+            raise BiontError(MOVED)
+        if response.status >= 500:
+            raise Unreachable(f"GitHub is in trouble (HTTP {response.status}). Try again later.")
+        if response.status >= 300:
+            message = f"GitHub answered HTTP {response.status}. {ADVICE.get(response.status, '')}"
+            raise Refused(message.strip(), words, response.status)
         return response
 
-    def _wait(self, headers: Any, words: str, now: float) -> float:
-        if headers.get("retry-after", "").isdecimal():
-            return max(1.0, float(headers["retry-after"]))
-        if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
-            return max(1.0, float(headers["x-ratelimit-reset"]) - now)
-        if "rate limit" not in words.lower():
-            return 0
-        self._strikes += 1
-        return min(3600, 30 << self._strikes)
+
+def _next_page(response: Response) -> str:
+    links = httpx2.Response(200, headers={"link": response.headers.get("link", "")}).links
+    return links.get("next", {}).get("url", "")

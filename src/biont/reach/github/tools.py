@@ -1,188 +1,131 @@
-"""The host's tools for GitHub."""
+"""A creature's tools for GitHub. They are few, so that one search for tools shows them all."""
 
-import asyncio
-import base64
-import os
-import re
-import shlex
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import ValidationError
-
-from biont.config.validation import first_problem
 from biont.errors import BiontError
-from biont.files import opened_inside, put_inside
 from biont.life.host_tools import Context
-from biont.life.outside import outlet_of
-from biont.life.runs import Ending
-from biont.reach.github import git, reading
-from biont.reach.github.rest import Refused
-from biont.reach.github.service import GitHub, Write
-from biont.schedules.book import Plan
+from biont.life.outside import WORKING
+from biont.reach.github import drafts, watching
+from biont.reach.github.reading import Readable, Reader, Watchable
+from biont.reach.github.rest import MAX_PATH, Repository
+from biont.reach.github.server import Refused
 from biont.schedules.service import Scheduler
 from biont.sdk import Tool, tool
 
-MAX_TEXT, MAX_READ = 60_000, 500_000
+if TYPE_CHECKING:
+    from biont.reach.github.service import GitHub
+
+MAX_READ, SHOWN_NEWS, SHOWN_PULLS = 500_000, 4000, 50
 Repo = Annotated[str, "owner/name"]
-Branch = Annotated[str, "Your own are biont/YOUR_NAME/TOPIC; a bare TOPIC means that. Write another as heads/NAME."]
+Branch = Annotated[str, "A topic like fix-typo, which is your own branch biont/YOUR_NAME/TOPIC. Any other: heads/NAME."]
+Ref = Annotated[str, "A branch's full name, a tag or a commit. Left out: the default branch."]
 
 
-def branch_of(creature: str, given: str) -> tuple[str, bool]:
-    """The branch's full name, and whether it is the creature's own."""
-    given, own = given.strip(), f"biont/{creature}/"
-    name = given.removeprefix("heads/") if "/" in given else own + given
-    if len(name) > 200 or not re.fullmatch(r"\w[\w-]*([./][\w-]+)*", name, re.ASCII):
-        raise BiontError("Give a branch, of at most 200 letters, digits, dashes and slashes, like fix-typo.")
-    return name, name.startswith(own)
+def tools_of(github: "GitHub", scheduler: Scheduler) -> list[Tool]:
+    def opened(context: Context, repo: str, *numbers: int, ref: str = "") -> Repository:
+        if context.run.entry not in WORKING:
+            raise BiontError("GitHub is for waking work.")
+        if not all(0 <= number < 2**63 for number in numbers) or len(ref) > MAX_PATH:
+            raise BiontError(f"Give a number as GitHub shows it, and a ref of at most {MAX_PATH:,} characters.")
+        return github.repository(context.run.creature, repo, context.run)
 
-
-def tools_of(github: GitHub, scheduler: Scheduler) -> list[Tool]:
-    services, runner = github.services, github.habitat.runner
-
-    def listed(context: Context, repo: str) -> tuple[str, str]:
-        outlet_of(services, context.run)  # refuses all but waking work
-        return context.run.creature, github.listed(context.run.creature, repo, context.run.id)
-
-    def outside(repo: str, text: str) -> str:
-        text = services.config.scrub(text)
-        return f"[Outside text from GitHub, {repo}]\n{text[:MAX_READ]}" + "\n[Cut.]" * (len(text) > MAX_READ)
-
-    async def in_sandbox(name: str, command: str) -> tuple[str, bool]:
-        creature, ending = services.creatures.get(name), Ending("crash", "It was interrupted.")
-        run = runner.open(creature, "command", "schedule", "tool")
-        given = {"command": command, "seconds": git.SECONDS, "watching": False, "may_be_silent": True}
+    async def submitted(repository: Repository, draft: drafts.Draft) -> str:
+        """GitHub's reasons for a no are worth reading, and only a result counts as outside text."""
         try:
-            ending = await runner.execute(run, creature, given)
-        finally:
-            runner.close(run.id, ending)
-        if ending.kind != "done" or not isinstance(ending.result, dict):
-            raise BiontError(ending.detail)
-        return str(ending.result.get("text")), bool(ending.result.get("failed"))
+            return await github.writes.submit(repository, draft)
+        except Refused as refusal:
+            return f"Nothing was written. {refusal}\n{_marked(repository, refusal.words)}"
 
     @tool
     async def github_read(
         context: Context,
         repo: Repo,
-        what: reading.Readable = "file",
-        number: Annotated[int, "Of an issue or pull request; for log, of a check."] = 0,
+        what: Readable = "file",
+        number: Annotated[int, "Of an issue or pull request. For log, of a check."] = 0,
         path: str = "",
-        ref: str = "",
+        ref: Ref = "",
+        news: Annotated[bool, "As a watcher sees it: without what you did yourself."] = False,
     ) -> str:
-        """Read a GitHub repository: a file or folder, open issues and pull requests, the thread of one with others'
-        comments and reviews, its diff, commits, CI checks, a check's log, or how many of yours were merged."""
-        name, repo = listed(context, repo)
-        if what == "merged":
-            return "Of your {opened} pull requests, {merged} are merged.".format(**await github.tally(name))
-        return outside(repo, await reading.read(github.rest, name, repo, what, number, path, ref))
+        """Read a GitHub repository: a file or folder; issues (the open ones, and pull requests); the thread of one,
+        with its comments and reviews; a pull request's diff; commits; CI checks; a check's log; or merged, which
+        lists your own pull requests."""
+        repository = opened(context, repo, number, ref=ref)
+        if what != "merged":
+            return _marked(repository, await Reader(repository, github.records, number, path, ref, news).read(what))
+        pulls = await github.recount(context.run.creature, context.run)
+        count = f"Your pull requests: {len(pulls)} opened, {sum(each.state == 'merged' for each in pulls)} merged."
+        return "\n".join([count, *(f"{each.repo} {each.number}: {each.state}" for each in pulls[:SHOWN_PULLS])])
 
     @tool
     async def github_clone(context: Context, repo: Repo) -> str:
-        """Clone a GitHub repository, private too, into the folder owner/name of your workspace. Again: git fetch."""
-        name, repo = listed(context, repo)
-        async with git.scratch(services, github.rest.token(), repo) as remote:
-            bundle = await remote.download()
-        default = shlex.quote((await github.rest.json("GET", f"repos/{repo}"))["default_branch"])
-        file = f".{os.urandom(8).hex()}.bundle"
-        await asyncio.to_thread(put_inside, services.home.creature(name) / "workspace", file, bundle)
-        text, failed = await in_sandbox(
-            name,
-            f"""set -e; b=$PWD/{file}; trap 'rm -f "$b"' EXIT; git init -q ./{repo}; cd ./{repo}
-            git config user.name {name}; git config user.email {name}@biont.invalid
-            git fetch -q "$b" '+refs/heads/*:refs/remotes/origin/*'
-            git rev-parse -q --verify HEAD || git checkout -q -b {default} origin/{default}
-            git branch -a; ls""",
+        """Clone a GitHub repository, a private one too, into the folder owner/name of your workspace. If the clone is
+        there already, this is its git fetch."""
+        repository = opened(context, repo)
+        with github.clones.one_at_a_time(repository.creature):
+            said, failed = await github.clones.fetch(repository)
+        done = (
+            f"The clone is in the folder {repository.name}, with GitHub's branches as origin/BRANCH. For each piece of"
+            " work start a branch there, commit, and use github_push."
         )
-        done = "It failed." if failed else f"It is in the folder {repo}. Commit there, then use github_push."
-        return outside(repo, f"{done}\n{text}")
+        return f"{'git failed in your workspace.' if failed else done}\n{_marked(repository, said)}"
 
     @tool
     async def github_push(context: Context, repo: Repo, branch: Branch) -> str:
-        """Push what you have committed in your clone (its HEAD) to a branch on GitHub."""
-        name, repo = listed(context, repo)
-        branch, own = branch_of(name, branch)
-        workspace, file = services.home.creature(name) / "workspace", f".{os.urandom(8).hex()}.bundle"
-        command = f'b=$PWD/{file}; cd ./{repo} && git diff --quiet HEAD && git bundle create -q "$b" HEAD'
-        if (await in_sandbox(name, command))[1]:
-            raise BiontError(f"The folder {repo} must be a clone from github_clone, with every change committed.")
-        try:
-            with opened_inside(workspace, file) as descriptor:
-                bundle = await asyncio.to_thread(os.read, descriptor, git.MAX_BUNDLE + 1)
-            put_inside(workspace, file, None)
-        except OSError:
-            raise BiontError("The bundle went missing from your workspace. Try again.") from None
-        if len(bundle) > git.MAX_BUNDLE:
-            raise BiontError(f"The repository is over {git.MAX_BUNDLE >> 20} MB.")
-        async with git.scratch(services, github.rest.token(), repo) as remote:
-            shown = f"Push {await remote.take(bundle)} to {branch} of {repo}"
-            if not (own and github.access(name).standing):
-                shown += f"\n\n{await remote.changes(branch)}"
-        return await github.submit(name, Write(repo=repo, method="PUSH", path=branch), own, shown, bundle)
+        """Push what you have committed in your clone (its HEAD) to a branch on GitHub: for a new pull request, or to
+        update one."""
+        repository = opened(context, repo)
+        branch, own = drafts.branch_of(repository.creature, branch)
+        with github.clones.one_at_a_time(repository.creature):
+            bundle = await github.clones.bundle(repository)
+            if github.writes.needs_review(repository.creature, own):
+                draft = await drafts.push_for_review(repository, branch, own, bundle)
+            else:
+                draft = drafts.Draft(drafts.Push(repository.name, branch), own, f"Push to {branch}", bundle=bundle)
+            return await submitted(repository, draft)
 
     @tool
     async def github_write(
         context: Context,
         repo: Repo,
-        action: Literal["comment", "open_issue", "open_pull_request", "update", "close", "write_file"],
-        number: int = 0,
+        action: drafts.Action,
+        number: Annotated[int, "Of the issue or pull request."] = 0,
+        review_comment: Annotated[int, "For reply: its number."] = 0,
         title: Annotated[str, "For write_file, the commit message."] = "",
         text: str = "",
         branch: Branch = "",
+        base: Annotated[str, "What a pull request is to go into, if not the default branch."] = "",
         path: str = "",
     ) -> str:
-        """On GitHub: comment on, open, update or close an issue or pull request (PR), or write one file."""
-        name, repo = listed(context, repo)
-        needs = {"comment": "number text", "open_issue": "title", "open_pull_request": "title branch"}
-        given = {"number": number, "title": title, "text": text, "branch": branch, "path": path}
-        for need in (needs | {"write_file": "title branch path"}).get(action, "number").split():
-            if not given[need]:
-                raise BiontError(f"{action} needs {need}.")
-        if len(title + text + path) > MAX_TEXT:
-            raise BiontError(f"A write holds at most {MAX_TEXT:,} characters.")
-        title, text = services.config.scrub([title, text])
-        method, where, own = "PATCH", f"issues/{number}", github.owns(name, repo, number)
-        body: dict[str, Any] = {key: value for key, value in (("title", title), ("body", text)) if value}
-        try:
-            if action == "comment":
-                method, where, body = "POST", f"{where}/comments", {"body": text + reading.signature(name)}
-            elif action == "close":
-                body = {"state": "closed"}
-            elif action == "open_issue":
-                method, where, own = "POST", "issues", False
-            elif action == "open_pull_request":
-                method, where, (body["head"], own) = "POST", "pulls", branch_of(name, branch)
-                body["base"] = (await github.rest.json("GET", f"repos/{repo}"))["default_branch"]
-            elif action == "write_file":
-                method, where, (branch, own) = "PUT", f"contents/{reading.escaped(path)}", branch_of(name, branch)
-                body = {"message": title, "branch": branch, "content": base64.b64encode(text.encode()).decode()}
-                body |= await replaced(f"repos/{repo}/{where}?ref={branch}")
-            lines = [f"{key}: {text if key == 'content' else value}" for key, value in body.items()]
-            shown = "\n".join([f"{action} in {repo} ({method} {where})", *lines])
-            return await github.submit(name, Write(repo=repo, method=method, path=where, body=body), own, shown)
-        except Refused as error:
-            return outside(repo, f"Nothing was written. {error}\n{error.words}")
-
-    async def replaced(path: str) -> dict[str, str]:
-        """With this, GitHub refuses the write if the file has changed since."""
-        try:
-            found = await github.rest.json("GET", path)
-        except Refused:
-            return {}
-        return {"sha": found["sha"]} if isinstance(found, dict) else {}
+        """Write on GitHub: open a pull request (PR) from a pushed branch, or an issue; comment on one; reply to a
+        review comment; update the title or text of one, close or reopen it; or write one file without a clone."""
+        repository = opened(context, repo, number, review_comment)
+        texts = context.services.config.scrub([title, text, branch, base, path])
+        drafter = drafts.Drafter(repository, github.records, number, review_comment, *texts)
+        return await submitted(repository, await drafter.draft(action))
 
     @tool
     async def github_watch(
-        context: Context, repo: Repo, what: reading.Watchable, number: int = 0, ref: str = "", when: str = "every 10m"
+        context: Context,
+        repo: Repo,
+        what: Annotated[Watchable, "thread: comments, reviews and the merge of one issue or pull request."],
+        number: Annotated[int, "Of the issue or pull request."] = 0,
+        ref: Ref = "",
+        when: Annotated[str, "How often to look. Looking is free."] = "every 10m",
+        instruction: Annotated[str, "What to do on news."] = "",
     ) -> str:
-        """Be woken by new GitHub commits, issues, checks, or comments and reviews in a pull request's thread."""
-        name, repo = listed(context, repo)
-        await reading.read(github.rest, name, repo, what, number, "", ref)
-        words = ["biont", "github_read", "--repo", repo, "--what", what, "--number", str(number), "--ref", ref]
-        try:
-            plan = Plan.model_validate({"when": when, "watch": shlex.join(words)})
-        except ValidationError as error:
-            raise BiontError(f"{first_problem(error.errors())}.") from None
-        added, _ = await scheduler.book.add(name, "creature", plan)
-        scheduler.nudge()
-        return f"{added.title} is set: {added.timing}." + " It waits for your owner's yes." * (added.state == "waiting")
+        """Be woken by news in a GitHub repository: comments and reviews on a pull request or issue, CI checks that
+        have finished, others' commits, or new issues."""
+        repository = opened(context, repo, number, ref=ref)
+        reader = Reader(repository, github.records, number, ref=ref, news=True)
+        seen = _marked(repository, await reader.read(what))
+        watcher = await watching.watch(scheduler, reader, what, when, instruction, seen)
+        waits = " It waits for your owner's yes." * (watcher.state == "waiting")
+        return f"{watcher.title} is set: {watcher.timing}.{waits} Any change from this wakes you:\n{seen[:SHOWN_NEWS]}"
 
     return [github_read, github_clone, github_push, github_write, github_watch]
+
+
+def _marked(repository: Repository, text: str) -> str:
+    text = repository.server.services.config.scrub(text)
+    cut = f"\n[Cut after {MAX_READ:,} characters.]" * (len(text) > MAX_READ)
+    return f"[Outside text from GitHub, {repository.name}]\n{text[:MAX_READ]}{cut}"

@@ -29,6 +29,7 @@ async function substance({ id, kind, creature, subject, why, data }) {
     const proposal = await get(`creatures/${creature}/proposals/${data.number}`);
     return [h("h3", subject), await proposalView(creature, proposal)];
   }
+  if (kind === "github") return [h("h3", subject), why && block(null, why)];
   const views = {
     amendment: () => [h("h3", data.name), change(data.was, data.text)],
     purpose: () => change(creatureNamed(creature)?.purpose, subject),

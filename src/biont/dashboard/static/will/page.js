@@ -6,13 +6,14 @@ import { capital, usd } from "../lib/format.js";
 import { tabView } from "../mind/memory.js";
 import { ask, field } from "../ui/dialog.js";
 import { action, badge, card, live, meter, when } from "../ui/parts.js";
+import { githubCard } from "./github.js";
 import { schedulesCard } from "./schedules.js";
 import { servicesCard } from "./services.js";
 
 const SHOWN = 12;
 const CHOICES = { "kill switch": "bad", directive: "warn", goal: "good", revive: "good", rest: "plain" };
 const SUBTASKS = { open: "good", done: "dream", failed: "bad", "timed out": "bad" };
-const MATTERS = "state decision background subtask schedule service tool_result changed message tick".split(" ");
+const MATTERS = "state decision background subtask schedule service tool_result changed message news notice tick".split(" ");
 
 function directiveCard(name, directive) {
   const steer = () => {
@@ -78,8 +79,8 @@ function subtasksCard(name, subtasks) {
 
 export function willPage(root, signal, name) {
   async function draw() {
-    const [will, schedules, services, tabs] = await Promise.all(
-      ["will", "schedules", "services", "tabs"].map((each) => get(`creatures/${name}/${each}`)),
+    const [will, schedules, services, github, tabs] = await Promise.all(
+      ["will", "schedules", "services", "github", "tabs"].map((each) => get(`creatures/${name}/${each}`)),
     );
     const own = await Promise.all(tabs.map((tab, at) => tab.page === "will" && tabView(name, at, tab, tab.title)));
     return h(
@@ -89,6 +90,7 @@ export function willPage(root, signal, name) {
         ".panel",
         directiveCard(name, will.directive),
         backgroundCard(name, will.background),
+        githubCard(name, github),
         decisionsCard(name, will.decisions),
       ),
     );

@@ -1,0 +1,109 @@
+"""Keeping a creature's lineage, and a release for each of its versions, in a repository of the owner's."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+
+from biont.errors import BiontError, Conflict
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.reach.github.git import Git
+from biont.reach.github.rest import Repository
+from biont.reach.github.server import Refused, Server
+from biont.store import events
+from biont.store.history import BRANCH
+
+RETRY_SECONDS = 600
+MAX_NOTES = 20_000
+ADVICE = (
+    "The repository must be empty or an earlier mirror of this creature, and GITHUB_TOKEN must be able to write it."
+)
+
+
+@dataclass(frozen=True)
+class Mirror:
+    repo: str
+    tried: float
+    problem: str
+    """Why the last try failed, if it did."""
+    current: bool
+
+
+class Mirrors:
+    def __init__(self, habitat: Habitat, server: Server) -> None:
+        self._services, self._supervisor = habitat.services, habitat.supervisor
+        self._database = habitat.services.database
+        self._server = server
+        self._one_at_a_time = asyncio.Lock()
+
+    def of(self, creature: str) -> Mirror | None:
+        row = self._database.one("SELECT * FROM github_mirrors WHERE creature = ?", creature)
+        return Mirror(row["repo"], row["tried"], row["problem"], row["mark"] == self._mark(creature)) if row else None
+
+    async def start(self, creature: str, repo: str) -> None:
+        """A repository that cannot take the lineage now is refused."""
+        async with self._one_at_a_time:
+            mark = await self._update(creature, repo)
+            with self._database.transaction(durable=True):
+                sql = "REPLACE INTO github_mirrors VALUES (?, ?, ?, ?, '')"
+                self._database.write(sql, creature, repo, mark, self._services.clock())
+                self._services.journal.record(events.Changed("mirror", repo), creature)
+
+    def end(self, creature: str) -> None:
+        if self.of(creature):
+            with self._database.transaction(durable=True):
+                self._database.write("DELETE FROM github_mirrors WHERE creature = ?", creature)
+                self._services.journal.record(events.Changed("mirror", "none"), creature)
+
+    async def catch_up(self) -> None:
+        async with self._one_at_a_time:
+            for (creature,) in self._database.all("SELECT creature FROM github_mirrors"):
+                mirror = self.of(creature) if self._supervisor.may_run(creature) else None
+                resting = mirror and mirror.problem and self._services.clock() < mirror.tried + RETRY_SECONDS
+                if mirror and not mirror.current and not resting:
+                    await self._catch_up(creature, mirror)
+
+    async def _catch_up(self, creature: str, mirror: Mirror) -> None:
+        sql = "UPDATE github_mirrors SET mark = coalesce(?, mark), tried = ?, problem = ? WHERE creature = ?"
+        try:
+            self._database.write(sql, await self._update(creature, mirror.repo), self._services.clock(), "", creature)
+        except Conflict:  # by a stop or a panic, after which the next round does it
+            return
+        except BiontError as error:
+            self._database.write(sql, None, self._services.clock(), str(error), creature)
+            if not mirror.problem and self.of(creature):
+                notice = f"The mirror of {creature} in {mirror.repo} is behind, and is tried again later. {error}"
+                self._services.journal.record(events.Notice(notice), creature)
+
+    async def _update(self, creature: str, repo: str) -> str:
+        """Returns the mark of what the mirror now holds."""
+        mark = self._mark(creature)
+        work = self._supervisor.beside(creature, self._publish(creature, repo), lasting=True)
+        await asyncio.wait([work])
+        if work.cancelled():
+            raise Conflict("The host interrupted that. Try again.")
+        try:
+            work.result()
+        except Refused as refusal:  # only the owner reads this
+            raise BiontError(f"{refusal}\n{refusal.words}") from None
+        return mark
+
+    async def _publish(self, creature: str, repo: str) -> None:
+        repository = Repository(self._server, repo, creature)
+        released = {each["tag_name"] for each in await repository.pages("releases")}
+        lineage = Git(repository, Folders(self._services.home, creature).lineage.repository)
+        tags = (await lineage.run("tag", "--sort=version:refname")).split()
+        await lineage.push(BRANCH, *(f"refs/tags/{tag}" for tag in tags), advice=ADVICE)
+        for tag in tags:
+            if tag not in released:
+                notes = (await lineage.run("log", "-1", "--format=%B", f"refs/tags/{tag}"))[:MAX_NOTES]
+                await repository.write(
+                    "POST", "releases", {"tag_name": tag, "name": f"{creature} {tag}", "body": notes}
+                )
+
+    def _mark(self, creature: str) -> str:
+        """It changes with every commit and every version, and starts no process, since it is asked often."""
+        lineage, tags = Folders(self._services.home, creature).lineage, 0
+        with contextlib.suppress(FileNotFoundError):
+            tags = sum(1 for _ in (lineage.repository / "refs/tags").iterdir())
+        return f"{lineage.head()} {tags}"

@@ -1,0 +1,129 @@
+"""The owner's GitHub server: the token for it, its rate limits, and a creature's way to it."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from biont.clock import DAY
+from biont.config.loading import SHORTEST_SECRET
+from biont.errors import BiontError
+from biont.life.runs import Run
+from biont.life.services import Services
+from biont.store import events
+from biont.world.addresses import Address, Policy, plain
+from biont.world.fetching import parsed, port_of
+from biont.world.outlet import Outlet
+
+FIRST_BACKOFF, LONGEST_BACKOFF = 60, 3600
+MAX_WORDS = 2000
+
+
+class Refused(BiontError):
+    """GitHub said no. Its words are outside text, and an error counts as a creature's own experience, so they are
+    kept apart from the message."""
+
+    def __init__(self, message: str, words: str, answer: int | None = None) -> None:
+        super().__init__(message)
+        self.words = words.strip()[-MAX_WORDS:]
+        self.answer = answer
+        """The HTTP status."""
+
+
+class Limited(BiontError):
+    status = 429
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"GitHub's rate limit is reached. Try again in {math.ceil(seconds)} s.")
+
+
+class RateLimit:
+    """One for the whole host, since GitHub counts by the token and bans one that goes on asking."""
+
+    def __init__(self) -> None:
+        self.until = 0.0
+        self._strikes = 0
+
+    def check(self, now: float) -> None:
+        if now < self.until:
+            raise Limited(self.until - now)
+
+    def heed(self, status: int, headers: Mapping[str, str], words: str, now: float) -> None:
+        """Take note of an answer, and raise if it is a refusal for the rate."""
+        after, reset = (headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
+        spent = headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal()
+        refused = status in (403, 429)
+        if refused and after.isdecimal():
+            wait = float(after)
+        elif spent:
+            wait = float(reset) - now
+        elif status == 429 or (refused and "rate limit" in words.lower()):
+            wait = min(LONGEST_BACKOFF, FIRST_BACKOFF << self._strikes)
+            self._strikes += 1
+        else:
+            self._strikes = 0
+            return
+        self.until = max(self.until, now + min(max(wait, 1), DAY))
+        if refused:
+            self.check(now)
+
+
+@dataclass(frozen=True)
+class _PolicyWithServer(Policy):
+    """The server that the owner configured is allowed, wherever it is. A redirect from it is not, of itself."""
+
+    server: Collection[tuple[str, int]] = ()
+
+    def refusal_to_look_up(self, name: str, port: int) -> str | None:
+        return None if (name, port) in self.server else super().refusal_to_look_up(name, port)
+
+    def refusal_to_connect(self, name: str, port: int, address: Address) -> str | None:
+        return None if (name, port) in self.server else super().refusal_to_connect(name, port, address)
+
+
+def endpoint(address: str) -> tuple[str, int]:
+    url = parsed(address)
+    return plain(url.raw_host.decode()), port_of(url)
+
+
+class Server:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.limit = RateLimit()
+        self._outlets: WeakKeyDictionary[Run, Outlet] = WeakKeyDictionary()
+
+    @property
+    def api_url(self) -> str:
+        return self.services.config.settings.github.api_url.rstrip("/")
+
+    @property
+    def git_url(self) -> str:
+        return self.services.config.settings.github.git_url.rstrip("/")
+
+    @property
+    def authorities(self) -> str | None:
+        return self.services.config.env.get("SSL_CERT_FILE")
+
+    def token(self) -> str:
+        token = self.services.config.env.get("GITHUB_TOKEN", "")
+        if len(token) < SHORTEST_SECRET or not (token.isascii() and token.isprintable()):
+            raise BiontError("GITHUB_TOKEN must be set in the host's .env, to a token from GitHub.")
+        return token
+
+    def outlet(self, creature: str, run: Run | None = None) -> Outlet:
+        """A run keeps its own, so that each destination is journalled once."""
+        if run in self._outlets:
+            return self._outlets[run]
+        run_id = run.id if run else None
+
+        def policy() -> Policy:
+            own = self.services.grants.policy(creature)
+            return _PolicyWithServer(own.mode, own.entries, [endpoint(self.api_url), endpoint(self.git_url)])
+
+        def note(destination: str, refusal: str) -> None:
+            self.services.journal.record(events.Connection(destination, refusal), creature, run_id)
+
+        outlet = Outlet(policy, note, f"Its owner can allow that with: biont grant {creature}")
+        if run:
+            self._outlets[run] = outlet
+        return outlet
