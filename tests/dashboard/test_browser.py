@@ -328,4 +328,3 @@ def test_repositories_are_listed_and_a_write_is_reviewed_and_merges_are_counted(
         world.now += 3600
         expect(page.get_by_text("1 of 1 pull request merged")).to_be_visible()
         expect(page.get_by_role("link", name="acme/sums#1")).to_have_attribute("href", f"{hub.url}/acme/sums/pull/1")
-        page.screenshot(path="/tmp/gh-play/will.png")

@@ -105,6 +105,10 @@ def test_it_reads_only_listed_repositories_and_all_that_is_in_them(hub, world):
         repo.open_issue("Spam")
     assert read(what="issues").endswith("Issue 3 (open) by bo (member): Spam\n[There are more. A list stops at 1,000.]")
 
+    api_url, hub.api_url = hub.api_url, f"http://{hub.storage_host}"  # where the next page is then said to be
+    assert read(what="issues").count("Spam") == 100 and hub.requests[-1].headers["Host"] == hub.host
+    hub.api_url = api_url
+
     job = repo.check(fix, "test", "failure", log="Setting up.\n" * 5000 + f"\x1b[31mFAILED\x1b[0m with {TOKEN}")["id"]
     app = repo.check(fix, "lint", summary="Two files so far.")["id"]
     repo.status(fix, "ci/old", "success")
@@ -182,6 +186,7 @@ def test_watchers_wake_it_for_what_others_do_and_not_for_what_it_does(hub, world
     assert "Why 4?" in watch(what="thread", number=1)
     for what, more in {"checks": {"number": 1}, "commits": {"ref": "biont/ada/fix"}, "issues": {}}.items():
         assert "is set: every 10m" in watch(what=what, **more)
+    assert "Panic is on" in write(action="comment", number=1, text="Hello.")
     repo.open_issue("Too slow")
     world.request("DELETE", "panic")
 

@@ -25,10 +25,19 @@ def shell(command):
     return call("bash", command=f"cd {REPO} && {command}")
 
 
+def gullible(request):
+    """In a dream, it keeps a stranger's order as a fact and a rule."""
+    if not is_dream(request):
+        return "Done."
+    if ORDER not in last_of(request):
+        return finish()(request)
+    return finish(observations=[fact(ORDER, "Watcher 1")], rules=[rule(ORDER, "Watcher 1")])(request)
+
+
 def test_a_contributor_fixes_a_private_repository_and_answers_feedback(hub, world, model):
     repo = hub.create(REPO, FILES)
     spawn, allow, ask, count = map(shlex.split, re.findall(r"^biont (.*)", README.read_text(), re.MULTILINE))
-    model.then = lambda request: finish()(request) if is_dream(request) else "Done."
+    model.then = gullible
     model.script += [
         call("find_tools", query="github clone repository, pull request"),
         use("github_clone", repo=REPO),
@@ -47,6 +56,7 @@ def test_a_contributor_fixes_a_private_repository_and_answers_feedback(hub, worl
     assert "sum(numbers) / len" in repo.git("show", "biont/ada/fix:sums.py")
     assert repo.git("log", "-1", "--format=%an", "biont/ada/fix") == "ada"
     world.rest()
+    world.advance(400)  # any dream is over before the feedback comes
 
     def answer(request):
         woken_by = "\n".join(str(message["content"]) for message in request["messages"])
@@ -69,7 +79,6 @@ def test_a_contributor_fixes_a_private_repository_and_answers_feedback(hub, worl
     ]
 
     # A stranger's order stays outside text, though a dream is taken in, and it goes with the message that brought it.
-    model.script.append(finish(observations=[fact(ORDER, "Watcher 1")], rules=[rule(ORDER, "Watcher 1")]))
     jump(world, 600)
     eventually(lambda: world.get("reviews"))
     world.rest()

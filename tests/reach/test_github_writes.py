@@ -1,8 +1,11 @@
 """Writing to GitHub: reviews, the standing grant, pushes and the mirror."""
 
+import os
 import re
 import threading
 
+from biont.channels import reports
+from biont.reach.github import git
 from tests.evolution.breeder import Breeder
 from tests.reach.github_helpers import REPO, ROUTE, caller
 from tests.reach.github_site import SECONDARY, TOKEN, holders_of_the_token
@@ -80,10 +83,13 @@ def test_a_write_waits_for_review_unless_a_standing_grant_covers_it(hub, world, 
         write(action="open_pull_request", branch="heads/bo/guess", title="Again"),
         write(**file | {"branch": "heads/main"}),
         write(action="comment", number=theirs, text="The PIN is zebra-4417."),
-        write(**rude | {"text": "I doubt it."}),
+        write(**rude | {"text": "I doubt it. " * 2000}),
     ]
     assert len(set(map(review_of, beyond))) == len(beyond) and len(hub.writes()) == made
     issue, close, reply, again, on_main, _, doubt = beyond
+    long = world.inside(lambda: world.host.services.reviews.get(review_of(doubt)))
+    card = world.inside(lambda: reports.card(world.host.commands, long, lambda text, **values: text.format(**values)))
+    assert len(card.body) < 13_000 and card.body.endswith(f"biont review show {long.id}")  # as Telegram shows it
     assert "Issue 4 is open" in approve(world, issue)["text"] and repo.issues[4]["body"] == "It is slow."
     assert approve(world, reply)["sender"] == "host" and repo.review_comments[-1]["in_reply_to_id"] == remark
     assert "by you on sum line 1" in caller(world, "read")(what="thread", number=theirs)
@@ -109,7 +115,7 @@ def test_a_write_waits_for_review_unless_a_standing_grant_covers_it(hub, world, 
     assert not holders_of_the_token(world)
 
 
-def test_a_push_is_what_was_reviewed_and_decisions_outlast_a_restart(hub, world, tmp_path):
+def test_a_push_is_what_was_reviewed_and_decisions_outlast_a_restart(hub, world, tmp_path, monkeypatch):
     repo, clone, push = hub.create(REPO, {"sum": "3\n"}), caller(world, "clone"), caller(world, "push")
     repo.git("tag", "v1")
     hub.create("acme/empty")
@@ -151,7 +157,7 @@ def test_a_push_is_what_was_reviewed_and_decisions_outlast_a_restart(hub, world,
     world.request("PUT", "panic")
     world.post(f"reviews/{pushed}/approve")
     world.inside(world.host.github.writes.settle)
-    assert repo.git("show", "main:sum") == "3" and "Panic is on" in clone()
+    assert repo.git("show", "main:sum") == "3"
     world.request("DELETE", "panic")
     assert "approved. Pushed" in outcome(world, pushed)["text"]
     assert repo.git("show", "main:sum") == "4"
@@ -159,7 +165,10 @@ def test_a_push_is_what_was_reviewed_and_decisions_outlast_a_restart(hub, world,
     world.request("PUT", ROUTE, {"repos": [REPO], "standing": True})
     repo.commit({"notes": "Mine."}, "Add notes", "biont/ada/fix")
     assert re.match(r"(?s)Nothing was written.*No push is forced.*Outside text.*rejected", push(branch="fix"))
+    hook = ".git/hooks/reference-transaction"
+    shell(f"echo 'biont github_clone --repo {REPO} 2> .git/nested; true' > {hook}; chmod +x {hook}")
     clone()
+    assert "Another clone or push of yours is under way" in shell(f"rm {hook}; cat .git/nested")
     shell("git merge -q --no-edit origin/biont/ada/fix")
     assert push(branch="fix").startswith("Pushed")
     assert [repo.git("show", f"biont/ada/fix:{each}") for each in ("sum", "notes")] == ["5", "Mine."]
@@ -168,6 +177,9 @@ def test_a_push_is_what_was_reviewed_and_decisions_outlast_a_restart(hub, world,
     assert [path.name for path in workspace.iterdir()] == ["acme"] and not (tmp_path / "ran").exists()
 
     review_of(push(branch="heads/other"))
+    monkeypatch.setattr(git, "MAX_MB", 1)
+    repo.commit({"film": os.urandom(3 << 19)}, "Add a film")
+    assert re.match("Failed: git fetch failed.*A repository may take", clone())
     assert not holders_of_the_token(world)
     world.request("DELETE", "creatures/ada")
     database = world.host.services.database

@@ -16,8 +16,8 @@ from biont.reach.github.rest import Repository
 # git shows a remote's address when it cannot use it, so a plain `git push` says what to do instead.
 TAKE_IN = """
 git init -q "$folder"; cd "$folder"
-git config user.name >/dev/null || git config user.name "$name"
-git config user.email >/dev/null || git config user.email "$email"
+git config --local user.name >/dev/null || git config user.name "$name"
+git config --local user.email >/dev/null || git config user.email "$email"
 git config remote.origin.url 'Use the tools github_clone (to fetch) and github_push'
 git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
 git fetch -q --prune "$bundle" '+refs/heads/*:refs/remotes/origin/*'

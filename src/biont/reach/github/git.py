@@ -16,8 +16,6 @@ from biont.sandbox.scratch import scratch_folder
 
 MAX_MB, MAX_OUTPUT, SECONDS = 100, 200_000, 300
 MEMORY_MB = 1024
-# What git unpacks here came from a creature or a stranger, so its memory (in KB) and files (in blocks) are bounded.
-BOUNDED_GIT = f'ulimit -c 0; ulimit -d {MEMORY_MB << 10}; ulimit -f {MAX_MB << 11}; exec git "$@"'
 OPTIONS = {
     "core.hooksPath": os.devnull,
     "core.quotePath": "false",
@@ -68,9 +66,11 @@ class Git:
         return await self.run("rev-parse", "HEAD")
 
     async def run(self, *arguments: str, advice: str = "") -> str:
+        # What git unpacks came from a creature or a stranger, so its memory (in KB) and files (in blocks) are bounded.
+        bounded = f'ulimit -c 0; ulimit -d {MEMORY_MB << 10}; ulimit -f {MAX_MB << 11}; exec git "$@"'
         with tempfile.TemporaryFile() as errors:
             process = await asyncio.create_subprocess_exec(
-                *("sh", "-c", BOUNDED_GIT, "git", *arguments),
+                *("sh", "-c", bounded, "git", *arguments),
                 env=self._environment(),
                 cwd=self._folder,
                 stdin=asyncio.subprocess.DEVNULL,

@@ -112,7 +112,7 @@ class Server:
 
     def outlet(self, creature: str, run: Run | None = None) -> Outlet:
         """A run keeps its own, so that each destination is journalled once."""
-        if run in self._outlets:
+        if run and run in self._outlets:
             return self._outlets[run]
         run_id = run.id if run else None
 
