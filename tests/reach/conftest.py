@@ -1,6 +1,7 @@
 import pytest
 
 from tests.reach.github_site import GitHubSite
+from tests.reach.mosquitto import Mosquitto
 from tests.reach.site import Site
 
 
@@ -22,3 +23,10 @@ def hub(tmp_path, cold_world):
     with GitHubSite(tmp_path / "github") as started:
         started.serve(cold_world)
         yield started
+
+
+@pytest.fixture
+def broker(tmp_path):
+    started = Mosquitto(tmp_path)
+    yield started
+    started.stop()

@@ -13,7 +13,7 @@ from biont.skills.leisure import HOUR, usual_absence
 from biont.skills.package import packages_at, warnings
 from tests.dreamer.player import Player, finish, is_dream, many, use
 from tests.skills.moves import asked_for, decide, fared, schema_of, skills_of, verdict
-from tests.world import Gate, text_of
+from tests.world import Gate, eventually, text_of
 
 PAGE = "---\nname: brew-tea\ndescription: >\n  How to steep\n  green tea.\n---\nUse water at 80 degrees.\n"
 
@@ -152,6 +152,8 @@ def test_it_invents_once_at_night_in_a_throwaway_sandbox_for_the_owners_review(w
     ada.tell("Thanks.")
     world.now += 1.5 * DAY
     world.now += (23.5 * HOUR - world.now) % DAY
+    eventually(lambda: world.status()["background_at"] == world.now + 1 or gate.reached.is_set())
+    world.now += 1
     gate.wait()
     assert world.ask("Are you there?")["reply"] == "No."
     gate.opened.set()

@@ -33,6 +33,8 @@ def tools_of(evolution: "Evolution") -> list[Tool]:
     @tool
     def request_evolution(context: Context, reason: str) -> str:
         """Ask for a self-evaluation, in which you study your failures and make one change to your source code."""
+        if not reason.strip():
+            raise ToolError("Say what you keep getting wrong, or what you want to change.")
         evolution.request(allowed(context), "creature", reason[:MAX_WORDS])
         return "It will take place apart from this conversation, and you will hear the verdict at a later wake."
 

@@ -35,6 +35,8 @@ def request(method: str, path: str, body: object = None) -> Any:
     with connect() as connection, connection.makefile("rb") as response:
         connection.sendall(f"{head}Content-Length: {len(payload)}\r\n\r\n".encode("ascii") + payload)
         status, content = _read(response)
+    if status >= 500 and not content.startswith(b"{"):
+        raise HostError("That failed in the host. Its log says more.")
     answer = json.loads(content)
     if status >= 400:
         error = answer["error"]

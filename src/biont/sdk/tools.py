@@ -79,6 +79,8 @@ class Toolbox:
             text, failed = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False), False
         except (ToolError, HostError) as error:
             text, failed = f"Error: {error}", True
+        except (IsADirectoryError, NotADirectoryError, FileNotFoundError, PermissionError) as error:
+            text, failed = f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}", True
         except Exception as error:
             text, failed = f"Error: {type(error).__name__}: {error}", True
         return {"text": shorten(self.run, text), "failed": failed}
