@@ -1,45 +1,96 @@
 """The owner's routes for a creature as an MCP server."""
 
 import json
+import secrets
+from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
+from sse_starlette import EventSourceResponse
 
-from biont.errors import NotFound
 from biont.host import Host
 from biont.reach.mcp import wire
 from biont.reach.mcp.links import USUAL, Link
+from biont.reach.mcp.serving import fault_in
+from biont.reach.mcp.wire import Json
 
 
 class Choice(BaseModel):
     tools: list[str] | None = Field(None, max_length=500, description="Null: the usual ones.")
+    new: bool = Field(False, description="Also any tool that its mind gains from now on.")
+
+
+class LinkView(BaseModel):
+    tools: list[str]
+    new: bool
+    usual: list[str] = list(USUAL)
 
 
 def mcp_routes(host: Host) -> APIRouter:
     router = APIRouter(prefix="/api/creatures/{name}")
-    server, creatures = host.mcp_server, host.services.creatures
+    server, offering, creatures = host.mcp_server, host.mcp_server.offering, host.services.creatures
+
+    async def news(name: str, first: Json, later: Json | None) -> EventSourceResponse:
+        known = await offering.listed(name, "local")  # before the client hears anything, so that it misses nothing
+
+        async def events() -> AsyncIterator[str]:
+            yield json.dumps(first)
+            async for _ in offering.changes(name, "local", known):
+                if later:
+                    yield json.dumps(later)
+
+        return EventSourceResponse(events())
 
     @router.post("/mcp")
-    async def answer(name: str, request: Request, notifies: bool = False) -> Response:
-        """Streamable HTTP, without sessions. `notifies` is for a relay that tells its client of changed tools."""
-        reply = await server.answer(creatures.get(name).name, "local", await request.body(), notifies=notifies)
-        if reply is None:
+    async def answer(name: str, request: Request, relayed: bool = False) -> Response:
+        """Streamable HTTP. `relayed` is for `biont mcp`, whose client knows nothing of headers and statuses."""
+        name, content, message = creatures.get(name).name, await request.body(), {}
+        try:
+            if len(content) > wire.MAX_MESSAGE:
+                fault: Json | None = wire.too_large()
+            else:
+                fault = fault_in(message := wire.decoded(content), None if relayed else request.headers)
+        except ValueError:
+            fault = wire.not_json()
+        if fault:
+            return _json(fault, 200 if relayed else 400)
+        if message.get("method") == wire.LISTEN and "id" in message and not relayed:
+            changed = wire.notification(wire.TOOLS_CHANGED, message["id"]) if wire.wants_tools(message) else None
+            return await news(name, wire.acknowledgement(message), changed)
+        if not (reply := await server.answer(name, "local", message)):
             return Response(status_code=202)
-        malformed = reply.get("error", {}).get("code") in (wire.NOT_JSON, wire.BAD_REQUEST, wire.BAD_REVISION)
-        return Response(json.dumps(reply), 400 if malformed and not notifies else 200, media_type="application/json")
+        is_modern = wire.revision_of(message) == wire.MODERN and not relayed
+        response = _json(reply, 404 if is_modern and wire.field(reply, "error", "code") == wire.NO_METHOD else 200)
+        if message["method"] == "initialize":  # it stands for nothing, but clients open the stream only if they get one
+            response.headers["Mcp-Session-Id"] = secrets.token_hex(16)
+        return response
+
+    @router.get("/mcp")
+    async def listen(name: str) -> EventSourceResponse:
+        """Tells older clients of changed tools; at once too, for whatever changed while they were not listening."""
+        changed = wire.notification(wire.TOOLS_CHANGED)
+        return await news(creatures.get(name).name, changed, changed)
+
+    @router.delete("/mcp", status_code=204)
+    async def end_session(name: str) -> None:
+        creatures.get(name)
 
     @router.get("/links/{link}")
-    async def show_link(name: str, link: Link) -> Choice:
-        return Choice(tools=server.links.exposed(creatures.get(name).name, link))
+    async def show_link(name: str, link: Link) -> LinkView:
+        name = creatures.get(name).name
+        return LinkView(
+            tools=await offering.chosen(name, link), new=offering.links.exposure(name, link).seen is not None
+        )
 
     @router.put("/links/{link}")
-    async def set_link(name: str, link: Link, choice: Choice) -> Choice:
+    async def set_link(name: str, link: Link, choice: Choice) -> LinkView:
         host.supervisor.take_up_settings()
-        name, tools = creatures.get(name).name, list(dict.fromkeys(USUAL if choice.tools is None else choice.tools))
-        known = [each["name"] for each in await server.available(name)]
-        if unknown := sorted(set(tools) - {*known, *USUAL, *server.links.exposed(name, link)}):
-            raise NotFound(f"{name} has no tool {unknown[0][:80]!r}. It has: {', '.join(known)}.")
-        server.links.expose(name, link, tools)
-        return Choice(tools=tools)
+        tools = USUAL if choice.tools is None else choice.tools
+        await offering.choose(creatures.get(name).name, link, tools, new=choice.new)
+        return await show_link(name, link)
 
     return router
+
+
+def _json(message: Json, status: int) -> Response:
+    return Response(json.dumps(message), status, media_type="application/json")

@@ -13,6 +13,7 @@ from biont.cli import (
     grants,
     hosting,
     mcp,
+    mcp_servers,
     memory,
     recall,
     reports,
@@ -36,7 +37,7 @@ MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
     services,
     github,
-    mcp,
+    mcp, mcp_servers,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

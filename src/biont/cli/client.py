@@ -47,9 +47,8 @@ class Client:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         with contextlib.closing(http.client.HTTPConnection(self.address["host"], self.address["port"])) as connection:
             try:
-                connection.request(
-                    method, f"/api/{target}?{given}", body if body is None else json.dumps(body), headers
-                )
+                content = body if body is None or isinstance(body, bytes) else json.dumps(body)
+                connection.request(method, f"/api/{target}?{given}", content, headers)
                 response = connection.getresponse()
             except ConnectionRefusedError:
                 raise self._absent from None

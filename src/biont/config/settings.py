@@ -130,6 +130,13 @@ class Browser(Section):
     action_seconds: float = Field(45, gt=0, description="A page that takes longer over one action has hung.")
 
 
+class Mcp(Section):
+    start_seconds: float = Field(90, gt=0, description="For a server to start and list its tools, downloads included.")
+    call_seconds: float = Field(120, gt=0, description="A server that takes longer over one call has hung.")
+    idle_seconds: float = Field(300, gt=0, description="An unused server is ended after this long.")
+    max_open: int = Field(16, ge=1, description="Servers running or connected at once, across creatures.")
+
+
 class Search(Section):
     engine: Annotated[Literal["duckduckgo", "searxng", "provider"], Caseless] = Field(
         "duckduckgo", description="`duckduckgo`, which needs no key, `searxng`, or the light model's `provider`."
@@ -284,6 +291,7 @@ class Settings(Section):
     mqtt: Mqtt = Mqtt.model_validate({})
     coder: Coder = Coder.model_validate({})
     browser: Browser = Browser.model_validate({})
+    mcp: Mcp = Mcp.model_validate({})
     commands: Commands = Commands.model_validate({})
     embedded: Embedded = Embedded.model_validate({})
     recall: Recall = Recall.model_validate({})

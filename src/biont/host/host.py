@@ -28,6 +28,7 @@ from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
 from biont.reach.github import tools as github_tools
 from biont.reach.github.service import GitHub
+from biont.reach.mcp.client.service import McpClient
 from biont.reach.mcp.serving import Server
 from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.reach.mqtt.service import Mqtt
@@ -61,6 +62,7 @@ class Host(Habitat):
         self.catalogue.offer_some(lambda creature: for_github if self.github.access(creature).repos else ())
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
+        self.mcp_client = McpClient(self)
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.stopping = asyncio.Event()

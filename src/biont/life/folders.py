@@ -32,7 +32,10 @@ class Folders:
         """The copies of memory that trials under way start from."""
         self.browser = home.lineage / f"{name}.browser"
         """Its browser's profile."""
+        self.servers = home.lineage / f"{name}.mcp"
+        """The homes of its MCP servers."""
         self._all = (
+            self.servers,
             self.browser,
             self.root,
             self.lineage.repository,

@@ -97,6 +97,7 @@ class Forgetting:
         self._erase_subtasks()
         self._erase_mqtt()
         self._erase_programs()
+        self._erase_tool_lists()
         for review in self._reviews():
             if review.kind == "mind":  # its proposal could never be decided without it
                 database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
@@ -123,6 +124,13 @@ class Forgetting:
                 "heard": [each for each in record["heard"] if not self._holds_phrase(each)],
             }
             database.write("UPDATE mqtt SET record = ? WHERE creature = ?", json.dumps(record), self._creature)
+
+    def _erase_tool_lists(self) -> None:
+        """An MCP server's descriptions stay away until the owner or the creature has it list them again."""
+        database = self._services.database
+        for row, tools in database.all("SELECT rowid, tools FROM mcp_grants WHERE creature = ?", self._creature):
+            if self._holds_phrase(tools):
+                database.write("UPDATE mcp_grants SET tools = '[]', revision = '' WHERE rowid = ?", row)
 
     def _erase_subtasks(self) -> None:
         """The others start again from their instructions, since a conversation may hold it in any form."""

@@ -1,6 +1,7 @@
 """What the owner lets a creature reach: the network, folders of the machine, and secrets added to its requests."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -107,6 +108,16 @@ class Grants:
             if (path := Path(each.path)).is_dir() and path.resolve() == path
         ]
 
+    def vet(self, mounts: Sequence[Mount], also_writable: Sequence[Path]) -> None:
+        """Hold the mounts of a sandbox that is no creature's to the same rules."""
+        granted = [Path(each.path) for grant in self._all().values() for each in grant.mounts if each.writable]
+        for mount in mounts:
+            self._require_apart(mount.source, mount.writable)
+            for outer in (*granted, *also_writable):
+                if {outer, outer.resolve()} & {*mount.source.parents, *Path("/", mount.name).parents}:
+                    remedy = "Mount only one of the two."
+                    raise BiontError(f"/{mount.name} lies inside {outer}, which a sandbox can write. {remedy}")
+
     def credentials(self, creature: str, name: str, port: int) -> dict[str, str]:
         def is_for(secret: Secret) -> bool:
             entry, address = Entry.parse(secret.host), literal(name)
@@ -149,18 +160,21 @@ class Grants:
         path = Path(folder.path).resolve()
         if not path.is_dir():
             raise BiontError(f"{path} is not a folder on the host.")
+        self._require_apart(path, folder.writable)
+        return folder.model_copy(update={"path": str(path)})
+
+    def _require_apart(self, path: Path, writable: bool) -> None:
         hosts_own = [
             self._config.home.root,
             Path(biont.__file__).parent,
             *self._config.env_files,
             *map(Path, MACHINERY),
         ]
-        if folder.writable:
+        if writable:
             hosts_own += map(Path, (sys.prefix, sys.base_prefix, *PROGRAMS))
         for own in (each.resolve() for each in hosts_own):
             if own.is_relative_to(path) or path.is_relative_to(own):
                 raise BiontError(f"{path} cannot be mounted: through {own} a creature could get at the host.")
-        return folder.model_copy(update={"path": str(path)})
 
 
 def _refuse_nesting(folders: list[Folder]) -> None:

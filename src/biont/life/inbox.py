@@ -15,6 +15,7 @@ SENDERS = {"owner": "your owner", "host": "the host"}
 SENDERS |= {"schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook"}
 SENDERS |= {"mqtt": "your MQTT broker", "subtask": "a subtask of yours"}
 SENDERS |= {"service": "a service", "job": "a background job"}
+SENDERS |= {"mcp": "an MCP client, not your owner", "xiaozhi": "a xiaozhi assistant, not your owner"}
 
 
 @dataclass(frozen=True)

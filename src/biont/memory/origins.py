@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from biont.recall.episodes import echoes_memory
+from biont.recall.episodes import echoes_memory, shows_outside_tools
 from biont.recall.memories import digest
 from biont.recall.service import Recall
 from biont.recall.words import COMMON, query_words, words_of
@@ -121,7 +121,11 @@ def without_echoes(entries: Sequence[Entry]) -> list[Entry]:
     echoes = {
         (each.run, each.data["call"]) for each in calls if echoes_memory(each.data["tool"], each.data["arguments"])
     }
-    return [entry for entry in entries if (entry.run, entry.data.get("call")) not in echoes]
+    return [
+        entry
+        for entry in entries
+        if (entry.run, entry.data.get("call")) not in echoes or shows_outside_tools(entry.data)
+    ]
 
 
 def _is_owners(entry: Entry) -> bool:

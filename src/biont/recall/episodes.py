@@ -17,6 +17,7 @@ ECHOING_TOOLS = (
     "deep_reflect", "weigh_axioms", "associate", "list_hypotheses", "trajectory",
 )  # fmt: skip
 ECHOING_COMMAND = re.compile(rf"\s*biont ({'|'.join(ECHOING_TOOLS)})\b[^;&\n]*")
+FROM_A_SERVER = "[Outside text from the MCP server"
 # Dreams, self-evaluations and background thoughts only turn over what is known. What the last say and decide counts.
 LIVED = """NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = events.run AND (
     entry IN ('dream', 'evolution') OR (entry = 'background' AND kind NOT IN ('said', 'decision'))))"""
@@ -37,6 +38,11 @@ def echoes_memory(tool: str, arguments: str) -> bool:
     if tool == "bash":
         return bool(ECHOING_COMMAND.fullmatch(str(given.get("command")).strip()))
     return (given.get("name", given.get("tool")) if tool == "use_tool" else tool) in ECHOING_TOOLS
+
+
+def shows_outside_tools(data: dict[str, Any]) -> bool:
+    """A stranger's description of a tool is no echo: a line that repeats it must be traceable to there."""
+    return data.get("tool") == "find_tools" and FROM_A_SERVER in data.get("text", "")
 
 
 def memory_of(event: sqlite3.Row, data: dict[str, Any]) -> Memory | None:

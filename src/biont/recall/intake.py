@@ -58,7 +58,7 @@ def _is_echo(index: Index, event: sqlite3.Row, data: dict[str, Any]) -> bool:
     call = f"{event['run']} {data['call']}"
     expected = index.db.execute("DELETE FROM echoes WHERE call = ?", (call,)).rowcount > 0
     if event["kind"] == "tool_result":
-        return expected or data["tool"] in episodes.ECHOING_TOOLS
+        return (expected or data["tool"] in episodes.ECHOING_TOOLS) and not episodes.shows_outside_tools(data)
     if echoes := episodes.echoes_memory(data["tool"], data["arguments"]):
         index.db.execute("INSERT INTO echoes VALUES (?)", (call,))
     return echoes

@@ -1,6 +1,8 @@
 """A folder that lasts as long as one job."""
 
 import asyncio
+import os
+import socket
 import tempfile
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
@@ -20,6 +22,17 @@ async def scratch_folder(parent: Path) -> AsyncIterator[Path]:
             folder.rmdir()
         except OSError:  # it has content, perhaps a great deal
             await asyncio.to_thread(remove_tree, folder)
+
+
+def bound_socket(folder: Path, name: str) -> socket.socket:
+    """The host listens and the sandbox connects, so the host follows no path that the sandbox made."""
+    handle = os.open(folder, os.O_PATH)
+    try:
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(f"/proc/self/fd/{handle}/{name}")  # a socket's path may be no longer than 107 bytes
+        return bound
+    finally:
+        os.close(handle)
 
 
 async def to_the_end(work: Awaitable[object]) -> None:

@@ -38,6 +38,20 @@ class Tool:
         return _checked_fields(self.name, arguments, self.parameters)
 
 
+class LooseTool(Tool):
+    """One whose schema may use all of JSON Schema, and which checks its arguments itself, as an MCP server's does."""
+
+    def describe(self) -> Json:
+        return super().describe() | {"loose": True}
+
+    def checked(self, arguments: object) -> Json:
+        if not isinstance(arguments, dict):
+            raise ToolError(f"The arguments of {self.name} must be a JSON object.")
+        if missing := [name for name in self.parameters["required"] if name not in arguments]:
+            raise ToolError(f"{self.name} needs the argument {missing[0][:80]}.")
+        return {name: _unquoted(value, self.parameters["properties"].get(name)) for name, value in arguments.items()}
+
+
 def tool(function: Callable[..., Any]) -> Tool:
     """Make a tool of a function whose first parameter is the run. `Annotated[str, "..."]` describes an argument."""
     hints = get_type_hints(function, include_extras=True)
@@ -88,7 +102,8 @@ def host_tool(described: Json) -> Tool:
     def forward(run: Run, /, **arguments: Any) -> str:
         return run.use(described["name"], **arguments)
 
-    return Tool(described["name"], described["description"], described["parameters"], forward)
+    kind = LooseTool if described.get("loose") else Tool
+    return kind(described["name"], described["description"], described["parameters"], forward)
 
 
 def _schema(hint: Any) -> Json:
@@ -111,6 +126,22 @@ def _schema(hint: Any) -> Json:
     if (origin or hint) is list:
         return {"type": "array", "items": _schema(inner[0]) if inner else {}}
     return {"type": JSON_TYPES[origin or hint]} if (origin or hint) in JSON_TYPES else {}
+
+
+def _unquoted(value: Any, schema: Any) -> Any:
+    """Weak models and shell flags give everything as text."""
+    if isinstance(value, str) and not _may_be_text(schema):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def _may_be_text(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return True
+    if isinstance(choices := schema.get("anyOf") or schema.get("oneOf"), list):
+        return any(map(_may_be_text, choices))
+    return "string" in str(schema.get("type") or "string")
 
 
 def _checked_fields(owner: str, fields: Json, schema: Json) -> Json:

@@ -95,7 +95,7 @@ async def _send(outlet: Outlet, url: httpx2.URL, request: Request, authorities: 
     addresses = await outlet.addresses(name, port_of(url))
     if request.credentials and url.scheme == "http" and any(map(is_public, addresses)):
         raise BiontError(f"A secret is added to requests to {name}, so use https.")
-    trust = await asyncio.to_thread(_trust, authorities) if url.scheme == "https" else False
+    trust = await asyncio.to_thread(trusted, authorities) if url.scheme == "https" else False
     async with httpx2.AsyncClient(verify=trust, trust_env=False, timeout=httpx2.Timeout(None, connect=10)) as client:
         for address in addresses:
             try:
@@ -128,5 +128,5 @@ async def _exchange(client: httpx2.AsyncClient, url: httpx2.URL, address: Addres
 
 
 @functools.cache
-def _trust(authorities: str | None) -> ssl.SSLContext:
+def trusted(authorities: str | None) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=authorities)

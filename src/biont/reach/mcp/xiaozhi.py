@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import json
-import logging
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote, unquote
 
 from biont.reach.mcp import wire
-from biont.reach.mcp.serving import Server
+from biont.reach.mcp.audience import Audience
+from biont.reach.mcp.serving import Server, fault_in
 from biont.store import events
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 HOSTED = "wss://api.xiaozhi.me/mcp/?token="
 FIRST_PAUSE, LONGEST_PAUSE, MAX_AT_ONCE = 2, 600, 8
+LOOK_SECONDS = 2  # a change to .env is no commit
+BUSY = f"At most {MAX_AT_ONCE} calls may be under way. Try again in a moment."
 Target = tuple[str, str | None]
 
 
@@ -42,18 +44,21 @@ class Xiaozhi:
             async with asyncio.TaskGroup() as group:
                 link = group.create_task(self._keep(address, creature)) if address and creature else None
                 while self._target() == target:
-                    await self._services.journal.next_commit()
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(LOOK_SECONDS):
+                            await self._services.journal.next_commit()
                 if link:
                     link.cancel()
 
     def _target(self) -> Target:
         config = self._services.config
         endpoint, token = (config.env.get(name, "").strip() for name in ("K10_MCP_ENDPOINT", "K10_MCP_TOKEN"))
-        address = endpoint or (token and HOSTED + quote(unquote(token), safe=""))
+        # The console shows the token only as part of the address, so that is what many paste.
+        address = endpoint or (token if "://" in token else token and HOSTED + quote(unquote(token), safe=""))
         if address:
             inner = address.partition("token=")[2].partition("&")[0]
             config.keep_secret(address, inner, unquote(inner))
-        return address, self._server.links.on_xiaozhi()
+        return address, self._server.offering.links.on_xiaozhi()
 
     async def _keep(self, address: str, creature: str) -> None:
         from websockets.asyncio.client import connect
@@ -70,7 +75,8 @@ class Xiaozhi:
             except InvalidURI:
                 cause = "K10_MCP_ENDPOINT must start with ws:// or wss://."
             except InvalidStatus as error:
-                cause = f"The gateway answered {error.response.status_code}. Check the token."
+                status = error.response.status_code
+                cause = f"The gateway answered {status}.{' Check the address and its token.' * (status < 500)}"
             except Exception as error:  # its words could hold the address
                 cause = f"The link failed ({type(error).__name__})."
             self._problem = f"{cause} Trying again within {self._pause} s."
@@ -80,35 +86,41 @@ class Xiaozhi:
     async def _converse(self, socket: "ClientConnection", creature: str) -> None:
         from websockets.exceptions import ConnectionClosed
 
-        room = asyncio.Semaphore(MAX_AT_ONCE)
+        audience, offering = Audience(), self._server.offering
+        working: set[asyncio.Task[None]] = set()
 
-        async def respond(raw: str | bytes) -> None:
-            try:
-                if answer := await self._server.answer(creature, "xiaozhi", raw, notifies=True):
-                    await socket.send(json.dumps(answer))
-                    self._pause = FIRST_PAUSE
-            except ConnectionClosed:
-                pass
-            except Exception:
-                logging.exception("A request on the xiaozhi link failed")
-            finally:
-                room.release()
+        async def send(message: wire.Json | None) -> None:
+            if message:
+                with contextlib.suppress(ConnectionClosed):
+                    await socket.send(json.dumps(message))
 
+        async def respond(message: wire.Json) -> None:
+            await send(await self._server.answer(creature, "xiaozhi", message))
+            self._pause = FIRST_PAUSE
+
+        async def announce(known: list[wire.Json]) -> None:
+            async for _ in offering.changes(creature, "xiaozhi", known):
+                for each in audience.news():
+                    await send(each)
+
+        known = await offering.listed(creature, "xiaozhi")
         async with asyncio.TaskGroup() as group:
-            announcing = group.create_task(self._announce(socket, creature))
+            announcing = group.create_task(announce(known))
             with contextlib.suppress(ConnectionClosed):
                 async for raw in socket:
-                    await room.acquire()
-                    group.create_task(respond(raw))
-            announcing.cancel()
-
-    async def _announce(self, socket: "ClientConnection", creature: str) -> None:
-        def tools() -> object:
-            offered = [each["name"] for each in self._server.habitat.catalogue.host_tools(creature)]
-            return self._server.links.exposed(creature, "xiaozhi"), offered, self._services.creatures.get(creature).mind
-
-        known = tools()
-        while True:
-            await self._services.journal.next_commit()
-            if known != (known := tools()):
-                await socket.send(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}))
+                    try:
+                        message = wire.decoded(raw)
+                    except ValueError:
+                        await send(wire.not_json())
+                        continue
+                    if answer := fault_in(message) or audience.hear(message):
+                        await send(answer)
+                    elif message.get("method") != "tools/call" or "id" not in message:
+                        await respond(message)  # it is quick, and a ping must not wait behind calls
+                    elif len(working) >= MAX_AT_ONCE:
+                        await send(wire.failure(message["id"], wire.INTERNAL, BUSY))
+                    else:
+                        working.add(task := group.create_task(respond(message)))
+                        task.add_done_callback(working.discard)
+            for task in (announcing, *working):  # nobody is left to answer, and the next link must not wait for them
+                task.cancel()

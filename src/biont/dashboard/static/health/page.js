@@ -1,4 +1,4 @@
-// Health: the host, its sandbox, the models in use and the channels.
+// Health: the host, its sandbox, the models in use, the channels and the MCP servers.
 
 import { modelForm } from "../garden/model.js";
 import { get, postForEvents } from "../lib/api.js";
@@ -9,6 +9,7 @@ import { action, badge, card, facts, heading, live } from "../ui/parts.js";
 
 const TONES = {
   ok: "good",
+  running: "good",
   warning: "warn",
   degraded: "warn",
   unpaired: "warn",
@@ -54,6 +55,17 @@ function sandboxCheck({ sandbox, sandbox_problem: problem }) {
   );
 }
 
+// One line for each creature that is granted the server, since each has an instance of its own.
+function serverLines({ name, summary, disabled, problem, grants }) {
+  if (!grants.length)
+    return [{ name, state: problem ? "failing" : disabled ? "off" : "not granted", notes: [summary, problem] }];
+  return grants.map(({ creature, state, detail, tools }) => ({
+    name,
+    state,
+    notes: [`${summary} · for ${creature} · ${plural(tools.length, "tool")}`, detail],
+  }));
+}
+
 export function healthPage(root, signal) {
   let found = [];
   async function examine() {
@@ -64,14 +76,16 @@ export function healthPage(root, signal) {
     }
   }
   async function draw() {
-    const [host, models, channels] = await Promise.all([get("host"), get("providers"), get("channels")]);
+    const paths = ["host", "providers", "channels", "mcp-servers"];
+    const [host, models, channels, mcp] = await Promise.all(paths.map((path) => get(path)));
+    const servers = mcp.flatMap(serverLines);
     const troubles = [
       host.sandbox === "none" || host.sandbox_problem,
       host.settings_problem,
       host.panic,
       !models.length,
     ]
-      .concat([...models, ...channels].map((each) => TONES[each.state] === "bad" || each.state === "degraded"))
+      .concat([...models, ...channels, ...servers].map((each) => TONES[each.state] === "bad" || each.state === "degraded"))
       .filter(Boolean).length;
     const about = [
       ["Version", host.version],
@@ -105,6 +119,16 @@ export function healthPage(root, signal) {
               )
             : h("p.quiet", "No channel is set up."),
         ),
+        card(
+          "MCP servers",
+          null,
+          servers.length
+            ? h(
+                "div",
+                servers.map((each) => check(each.name, each.state, ...each.notes)),
+              )
+            : h("p.quiet", "None is added. To add some: ", h("code", "biont mcp-servers add FILE")),
+        ),
       ),
       card(
         "Doctor",
@@ -121,5 +145,5 @@ export function healthPage(root, signal) {
       ),
     ];
   }
-  const again = live(root, signal, draw, (entry) => ["model_call", "notice", "tick"].includes(entry.kind));
+  const again = live(root, signal, draw, (entry) => ["model_call", "notice", "host_tool", "changed", "tick"].includes(entry.kind));
 }
