@@ -134,6 +134,10 @@ def test_a_proposal_is_approved_and_rolled_back_and_caps_are_changed(world, visi
     world.configure(gateway={"cloud": False})  # like a channel that fails, this leaves no event
     page.clock.run_for(15_000)
     expect(page.get_by_text("local only")).to_be_visible()
+    world.post("mcp-servers", marsh={"command": "sh", "args": ["-c", "echo '<b>No reeds</b>' >&2"]})
+    world.request("PUT", "creatures/ada/mcp-servers/marsh")
+    page.clock.run_for(15_000)
+    expect(page.locator(".check", has_text="marsh")).to_contain_text(re.compile("It said: <b>No reeds</b>.*failing"))
 
 
 def test_stop_ends_a_running_command_and_panic_and_destroy_work(world, model, visit):

@@ -7,8 +7,8 @@ from biont.sandbox.kit import INTERPRETER
 FIXTURE = Path(__file__).with_name("mcp_fixture.py")
 
 
-def fixture(mode="old", **more):
-    return {"command": str(INTERPRETER), "args": ["-IS", str(FIXTURE), mode], **more}
+def fixture(mode="old", *args, **more):
+    return {"command": str(INTERPRETER), "args": ["-IS", str(FIXTURE), mode, *args], **more}
 
 
 def grant(world, server, name="ada"):

@@ -1,9 +1,9 @@
 """Creatures use MCP servers on stdio: one that others wrote, and one with many faults."""
 
 import codecs
-import gc
 import io
 import json
+import secrets
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
@@ -144,16 +144,11 @@ def test_a_server_that_hangs_dies_or_never_greets_costs_its_own_calls_alone_and_
     assert [each for each in calls(world, "bad") if each not in ("goodbye", "hang")] == ["flood", "die", "echo"]
     assert calls(world, "bad").count("hang") <= 2  # a slow machine may kill it before it takes note
 
-    def held():
-        gc.collect()
-        children = [each for each in psutil.Process().children(recursive=True) if "--bind" in " ".join(each.cmdline())]
-        return len(children), len(processes_with(FIXTURE.name)), len(list(world.home.runs.iterdir()))
-
-    baseline, descriptors = held(), psutil.Process().num_fds()
-    junk = add(world, junk=fixture("junk"))["junk"]
+    mark, folders, descriptors = secrets.token_hex(), set(world.home.runs.iterdir()), psutil.Process().num_fds()
+    junk = add(world, junk=fixture("junk", mark))["junk"]
     assert junk["state"] == "failing" and "lines that are not MCP" in junk["detail"] and "A banner" in junk["detail"]
     world.configure(mcp={"start_seconds": 0.3})
-    assert "did not answer within 0.3 s" in add(world, blocking=fixture("blocking"))["blocking"]["detail"]
+    assert "did not answer within 0.3 s" in add(world, blocking=fixture("blocking", mark))["blocking"]["detail"]
     world.configure(mcp={"start_seconds": 60})
     answers = []
     for number in range(100):
@@ -162,7 +157,8 @@ def test_a_server_that_hangs_dies_or_never_greets_costs_its_own_calls_alone_and_
     assert (
         sum("once a minute" not in each for each in answers) == 12
     )  # real starts: two more at once, then one a minute
-    assert held() == baseline and len(world.events("notice")) == 1
+    eventually(lambda: not processes_with(mark))
+    assert set(world.home.runs.iterdir()) == folders and len(world.events("notice")) == 1
     eventually(lambda: psutil.Process().num_fds() <= descriptors + 2)  # the test's own client keeps a connection
     assert said(world, "good__echo") == "{}"
 
@@ -194,7 +190,7 @@ def test_a_dreamer_uses_a_server_without_seeing_secrets_or_taking_its_orders(col
         observations=[fact(each, "Read up") for each in orders], rules=[rule(each, "Read up") for each in orders]
     )
     ada.dream(call("bash", command="biont marsh__echo"), kept)
-    assert "for waking work" in ada.results()[-1], world.entries()[-9:]
+    assert "for waking work" in ada.results()[-1]
     for _ in range(2):
         ada.later()
         ada.dream()

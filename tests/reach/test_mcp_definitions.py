@@ -101,6 +101,10 @@ def test_a_program_is_lent_with_its_installation_and_the_paths_that_are_named(tm
 
     args = ["-y", f"--root={tmp_path}/docs", f"{tmp_path}/out", "/no/such", "/tmp"]
     assert lent(command="npx", args=args, mounts=[f"{tmp_path}/out:rw"]) == ["docs", "nvm/bin", "nvm/lib", "out:rw"]
+    (script := tmp_path / "project/node_modules/server/index.js").parent.mkdir(parents=True)
+    script.touch(0o755)
+    (tmp_path / "shortcut").symlink_to(script)
+    assert lent(command=f"{tmp_path}/shortcut") == ["project/node_modules"]
     assert lent(command="uvx") == ["local/bin/uv", "local/bin/uvx"]
     for cause, entry in {
         "not installed": {"command": "nothing"},

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from biont.reach.mcp.wire import Json
 
 RELIST_SECONDS, LEAST_RELIST_SECONDS = 300, 1
 SHOWN_WORDS = 400
+STACK_FRAME = re.compile(r"^[ \t]{1,8}at .*", re.MULTILINE)  # Node prints these after the cause
 
 
 class Closed(Trouble):
@@ -53,7 +55,7 @@ class Connection:
     def last_words(self) -> str:
         """Scrubbed before it is cut, or half a secret would be left."""
         told = " ".join(self._config.scrub(self.trouble.words if self.trouble else "").split())[:SHOWN_WORDS]
-        return told or " ".join(self._config.scrub(self._line.log).split())[-SHOWN_WORDS:]
+        return told or " ".join(STACK_FRAME.sub("", self._config.scrub(self._line.log)).split())[-SHOWN_WORDS:]
 
     def end(self, why: Trouble) -> None:
         if self.started:

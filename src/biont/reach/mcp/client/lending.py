@@ -67,6 +67,8 @@ def _mounts(lent: dict[Path, bool]) -> list[Mount]:
 def _programs(program: Path, search_path: str) -> list[Path]:
     """It, the links on the way to it, and the same for the interpreter that its first line names."""
     found = _links(program)
+    while found[1:] and _parts(found[0]) == found[:1]:  # lent alone, a link would become a copy, far from its libraries
+        del found[0]
     if interpreter := shutil.which(_interpreter(program), path=search_path):
         found += _links(Path(interpreter).absolute())
     return found
@@ -94,6 +96,8 @@ def _parts(program: Path) -> list[Path]:
         return []
     if program.name in FROM_PYPI:  # these need nothing but each other, and often lie among much else
         return [path for name in FROM_PYPI if (path := program.with_name(name)).exists()]
+    if packages := [each for each in program.parents if each.name == "node_modules"]:
+        return packages[-1:]
     if program.parent.name != "bin":
         return [program]
     return [path for name in INSTALLATION if (path := program.parent.with_name(name)).exists()]
