@@ -119,16 +119,16 @@ export function healthPage(root, signal) {
               )
             : h("p.quiet", "No channel is set up."),
         ),
-        card(
-          "MCP servers",
-          null,
-          servers.length
-            ? h(
-                "div",
-                servers.map((each) => check(each.name, each.state, ...each.notes)),
-              )
-            : h("p.quiet", "None is added. To add some: ", h("code", "biont mcp-servers add FILE")),
-        ),
+      ),
+      card(
+        "MCP servers",
+        null,
+        servers.length
+          ? h(
+              "div",
+              servers.map((each) => check(each.name, each.state, ...each.notes)),
+            )
+          : h("p.quiet", "None is added. To add some: ", h("code", "biont mcp-servers add FILE")),
       ),
       card(
         "Doctor",

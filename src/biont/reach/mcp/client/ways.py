@@ -1,6 +1,8 @@
 """From the owner's definition of a server to the ways in which the host tries to reach it."""
 
+import contextlib
 from collections.abc import Iterable
+from pathlib import Path
 
 from biont.errors import BiontError
 from biont.life.folders import Folders
@@ -18,8 +20,12 @@ from biont.world.outlet import Outlet
 
 def vetted_loan(habitat: Habitat, definition: Definition, all_servers: Iterable[Definition]) -> lending.Loan:
     """Under the rules of a creature's own mounts."""
-    loan = lending.loan_for(definition, habitat.config.env.get("PATH", "/usr/local/bin:/usr/bin:/bin"))
-    writable = [path for each in all_servers for path, is_so in lending.written_mounts(each).items() if is_so]
+    env = habitat.config.env
+    loan = lending.loan_for(definition, env.get("PATH", "/usr/local/bin:/usr/bin:/bin"))
+    writable: list[Path] = []
+    for each in all_servers:
+        with contextlib.suppress(BiontError):  # one that cannot start writes nothing
+            writable += [path for path, is_so in lending.written_mounts(each.filled_in(env)).items() if is_so]
     habitat.services.grants.vet(loan.mounts, also_writable=writable)
     return loan
 
