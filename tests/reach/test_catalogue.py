@@ -41,7 +41,11 @@ def good_calls(url):
         "update_goal": {"id": 1, "evidence": "Two so far."},
         "inner_debate": {"question": "Count at dawn?", "rounds": 1},
         "group_evolution_experiment": {"topic": "Counting"},
-        "propose_amendment": {"principle": "Care", "text": "Count every bird twice before you report it.", "why": "Errors."},
+        "propose_amendment": {
+            "principle": "Care",
+            "text": "Count every bird twice before you report it.",
+            "why": "Errors.",
+        },
         "propose_purpose": {"purpose": "Count every bird in the marsh.", "why": "It is needed."},
         "switch_model": {"model": "light"},
         "create_tool": {"name": "two", "description": "Give two.", "source": "def two(): return 2"},

@@ -1,7 +1,5 @@
 """MQTT, against a real Mosquitto on loopback."""
 
-
-
 from biont.gateway.scripted import call
 from biont.reach.mqtt.records import covers
 from tests.reach.mosquitto import PASSWORD

@@ -13,6 +13,7 @@ from biont.cli import (
     grants,
     hosting,
     mcp,
+    mcp_servers,
     memory,
     recall,
     reports,
@@ -35,10 +36,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    services,
-    github,
-    mcp,
-    skills,
+    services, github, mcp, mcp_servers, skills,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -27,6 +27,7 @@ from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
 from biont.reach.github.service import GitHub
+from biont.reach.mcp.client.service import McpClient
 from biont.reach.mcp.serving import Server
 from biont.reach.mcp.xiaozhi import Xiaozhi
 from biont.reach.mqtt.service import Mqtt
@@ -62,6 +63,7 @@ class Host(Habitat):
         self.github = GitHub(self, self.scheduler)
         self.commands = Table(self, self.evolution, COMMANDS)
         self.telegram = Telegram(self.commands)
+        self.mcp_client = McpClient(self)
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.stopping = asyncio.Event()

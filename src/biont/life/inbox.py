@@ -11,10 +11,11 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 MAX_WAITING = 1000
-SENDERS = {"owner": "your owner", "host": "the host"}
-SENDERS |= {"schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook"}
-SENDERS |= {"mqtt": "your MQTT broker", "subtask": "a subtask of yours"}
-SENDERS |= {"service": "a service", "job": "a background job", "github": "GitHub"}
+SENDERS = {
+    "owner": "your owner", "host": "the host", "schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook",
+    "mqtt": "your MQTT broker", "subtask": "a subtask of yours", "service": "a service", "job": "a background job",
+    "github": "GitHub", "mcp": "an MCP client, not your owner", "xiaozhi": "a xiaozhi assistant, not your owner",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
