@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import os
 import socket
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -20,7 +19,7 @@ from biont.life.runs import GRACE_SECONDS, Ending, Run
 from biont.life.services import Services
 from biont.life.thinking import caller_for, standing_orders
 from biont.sandbox import Exit, Job, Mount, Sandbox, Unavailable
-from biont.sandbox.scratch import scratch_folder
+from biont.sandbox.scratch import bound_socket, scratch_folder
 
 Listener = Callable[[Run], asyncio.Protocol]
 """Makes the HTTP side of one connection to a run's socket."""
@@ -109,7 +108,7 @@ class Runner:
     async def _socket(self, run: Run, folder: Path) -> AsyncIterator[None]:
         listener = self.listener
         assert listener
-        bound = bound_in(folder, "host.sock")
+        bound = bound_socket(folder, "host.sock")
         server = await asyncio.get_running_loop().create_unix_server(lambda: listener(run), sock=bound)
         try:
             yield
@@ -128,7 +127,7 @@ class Runner:
             yield
             return
         try:
-            async with outside.proxy_on(bound_in(folder, "proxy.sock"), self._services, run):
+            async with outside.proxy_on(bound_socket(folder, "proxy.sock"), self._services, run):
                 yield
         finally:
             (folder / "proxy.sock").unlink(missing_ok=True)
@@ -139,7 +138,7 @@ class Runner:
             yield
             return
         try:
-            async with self.switchboard(run, bound_in(folder, "services.sock")):
+            async with self.switchboard(run, bound_socket(folder, "services.sock")):
                 yield
         finally:
             (folder / "services.sock").unlink(missing_ok=True)
@@ -181,16 +180,6 @@ class Runner:
             return self._services.gateway.affordable_window(model, caller)
         except BiontError:  # the first model call will say what is wrong
             return USUAL_CONTEXT
-
-
-def bound_in(folder: Path, name: str) -> socket.socket:
-    handle = os.open(folder, os.O_PATH)
-    try:
-        bound = socket.socket(socket.AF_UNIX)
-        bound.bind(f"/proc/self/fd/{handle}/{name}")  # a socket's path may be no longer than 107 bytes
-        return bound
-    finally:
-        os.close(handle)
 
 
 def _ending(run: Run, exited: Exit) -> Ending:

@@ -13,10 +13,9 @@ from biont.errors import BiontError
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.outside import outlet_of
-from biont.life.runner import bound_in
 from biont.life.runs import Run
 from biont.reach.browser import parts
-from biont.sandbox.scratch import scratch_folder
+from biont.sandbox.scratch import bound_socket, scratch_folder
 from biont.world.addresses import Address
 from biont.world.outlet import Outlet
 from biont.world.proxy import Proxy, Streams
@@ -143,5 +142,4 @@ class Browsers:
 async def _listen(
     folder: Path, name: str, accept: Callable[[asyncio.StreamReader, asyncio.StreamWriter], None], limit: int
 ) -> asyncio.Server:
-    """The host listens and the sandbox connects, so the host follows no path that the sandbox made."""
-    return await asyncio.start_unix_server(accept, sock=bound_in(folder, name), limit=limit)
+    return await asyncio.start_unix_server(accept, sock=bound_socket(folder, name), limit=limit)

@@ -77,8 +77,8 @@ class _PolicyWithServer(Policy):
     def refusal_to_look_up(self, name: str, port: int) -> str | None:
         return None if (name, port) in self.server else super().refusal_to_look_up(name, port)
 
-    def refusal_to_connect(self, name: str, port: int, address: Address) -> str | None:
-        return None if (name, port) in self.server else super().refusal_to_connect(name, port, address)
+    def refusal_to_connect(self, name: str, port: int, address: Address, own: Collection[Address] = ()) -> str | None:
+        return None if (name, port) in self.server else super().refusal_to_connect(name, port, address, own)
 
 
 def endpoint(address: str) -> tuple[str, int]:
