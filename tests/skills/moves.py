@@ -2,6 +2,7 @@
 
 import json
 
+from biont.gateway.scripted import Reply
 from tests.world import text_of
 
 
@@ -22,6 +23,17 @@ def asked_for(form, **answer):
 
 def verdict(does_it=True, **more):
     return asked_for("verdict", does_it=does_it, **more)
+
+
+def together(*turns):
+    """Their calls in one reply."""
+    return Reply(calls=[each for turn in turns for each in turn.calls])
+
+
+def as_owner(world, tool, /, **arguments):
+    """The text of a call. `world.tool` would first have the mind describe its changed tools, in a second sandbox."""
+    given = {"tool": tool, "arguments": arguments}
+    return world.inside(lambda: world.host.supervisor.errand("ada", "call", given))["text"]
 
 
 def skills_of(world):

@@ -3,8 +3,9 @@
 import json
 
 from biont.gateway.scripted import call
+from biont.store.events import News
 from tests.dreamer.player import Player, finish, use
-from tests.skills.moves import asked_for, fared, schema_of, skills_of
+from tests.skills.moves import as_owner, asked_for, fared, schema_of, skills_of, together
 from tests.world import eventually, last_of
 
 ASK = "Count the lines of {0}.txt and write the number to {0}.count"
@@ -14,7 +15,7 @@ FORM = {"succeeded": True, "needs_no_judgement": True, "name": "Count lines", "d
 def by_thought(ada, name, lines):
     (ada.workspace / f"{name}.txt").write_text("line\n" * lines)
     write = call("write_file", path=f"{name}.count", content=f"{lines}\n")
-    ada.tell(ASK.format(name), call("list_files"), call("bash", command=f"wc -l {name}.txt"), write)
+    ada.tell(ASK.format(name), together(call("list_files"), call("bash", command=f"wc -l {name}.txt"), write))
 
 
 def free(world, text):
@@ -26,6 +27,14 @@ def free(world, text):
 
 def test_a_job_done_twice_is_learnt_runs_for_free_hands_over_when_it_fails_and_then_is_doubted(world, model):
     ada = Player(world)
+    (ada.memory / "skills/torn").mkdir(parents=True)
+    (ada.memory / "skills/.records").mkdir()
+    for path, text in {
+        "torn/SKILL.md": "",
+        "torn/procedure.json": "{",
+        ".records/torn.json": '{"origin": "dream"}',
+    }.items():
+        (ada.memory / "skills" / path).write_text(text)
     by_thought(ada, "ash", 7)
     by_thought(ada, "birch", 12)
     forms = [asked_for("routine", check=it, needless_steps=[1], **FORM) for it in ("true", "test -s birch.count")]
@@ -54,6 +63,8 @@ def test_a_job_done_twice_is_learnt_runs_for_free_hands_over_when_it_fails_and_t
     reworded = "Write the number of lines of cedar.txt to other.n"
     ada.tell(reworded, same(True, FILE="cedar.txt", FILE2="other.n"))
     assert (len(model.requests) - seen, (ada.workspace / "other.n").read_text()) == (1, "31\n")
+    world.inside(lambda: world.host.services.journal.record(News("The kettle is mended."), "ada"))
+    assert "The kettle is mended." in last_of(ada.tell(reworded)), "a light call would have swallowed the news"
     for turn in (same(False, FILE="cedar.txt", FILE2="other.n"), same(True, FILE="cedar.txt", FILE2="ash.txt")):
         assert ada.tell(reworded, turn, "I thought.") and not model.script
     assert not schema_of(ada.tell(f"Do not {ASK.format('cedar')}"))
@@ -70,17 +81,30 @@ def test_a_job_done_twice_is_learnt_runs_for_free_hands_over_when_it_fails_and_t
     assert free(world, ASK.format("cedar"))
 
 
-def test_nothing_is_learnt_from_failure_from_work_that_took_thought_or_against_the_critic(world, model):
+def test_nothing_is_learnt_from_failure_from_thought_against_the_critic_without_room_or_before_a_pin(world, model):
     ada = Player(world)
-    for name in ("ash", "birch"):
-        ada.tell(f"Publish {name}.txt to the site", call("bash", command=f"cat {name}.txt"), "Published.")
-    ada.dream()
-    assert not any(map(schema_of, model.requests))
 
-    for name, mood in (("ash", "gloomy"), ("birch", "merry")):
+    def note_the_mood(name, mood):
         (ada.workspace / f"{name}.txt").write_text(f"It was\na {mood} day")
         steps = call("read_file", path=f"{name}.txt"), call("write_file", path="mood.txt", content=f"Rather {mood}.")
-        ada.tell(f"Note the mood of {name}.txt in mood.txt", *steps)
+        ada.tell(f"Note the mood of {name}.txt in mood.txt", together(*steps))
+
+    def dreams_without_a_lesson():
+        return ada.dream()["outcome"] == "committed" and not any(map(schema_of, model.requests))
+
+    for name in ("ash", "birch"):
+        ada.tell(f"Publish {name}.txt to the site", call("bash", command=f"cat {name}.txt"), "Published.")
+    note_the_mood("ash", "gloomy")
+    assert dreams_without_a_lesson()
+    note_the_mood("birch", "merry")
+    world.configure(dreams={"max_rounds": 2})
+    assert dreams_without_a_lesson()
+    note_the_mood("cedar", "quiet")
+    world.configure(dreams={"max_rounds": 12})
+    world.post("creatures/ada/pins", text="Note moods in French.")
+    assert dreams_without_a_lesson()
+
+    note_the_mood("elm", "triste")
     form = {"check": "test -s mood.txt", **FORM}
     ada.dream(finish(), asked_for("routine", **form), asked_for("routine", **form | {"succeeded": False}))
     assert "worked out from an output" in last_of(model.requests[-1])
@@ -100,9 +124,9 @@ def test_a_defined_workflow_has_conditions_takes_values_as_data_and_yields_to_th
         "templates": ["Jot down $NOTE"],
         "reply": "Notes: $STEP2",
     }
-    for change, fault in (({"templates": ["Jot"]}, "name: $NOTE"), ({"check": "test $STEP3"}, "before that step")):
-        assert fault in world.tool("define_procedure", **workflow | change)["text"]
-    ada.tell("Define it.", use("define_procedure", **workflow))
+    misspelt = {"steps": [{"tool": "bash", "arguments": {"cmd": "echo $NOTE"}}], "reply": ""}
+    ada.tell("Define it.", use("define_procedure", **workflow | misspelt), use("define_procedure", **workflow))
+    assert "bash takes: command, seconds (optional)" in ada.results()[-2]
     assert not free(world, "Jot down milk"), "it has never worked"
     assert world.tool("jot", note="milk")["text"] == "Notes: 1"
     note = "$(touch x); `touch x` 'a' *"
@@ -117,7 +141,12 @@ def test_a_defined_workflow_has_conditions_takes_values_as_data_and_yields_to_th
     world.rest()
     assert "tea" not in (ada.workspace / "notes").read_text()
     world.post("creatures/ada/pins", text="Ask before you write a note.")
-    assert not free(world, "Jot down tea")
+    world.post("creatures/ada/schedules", when="in 1m", tool="jot", arguments={"note": "rice"})
+    world.advance(90)
+    eventually(lambda: fared(world, "jot") == (4, 4, 0))
+    assert not free(world, "Jot down tea"), "a schedule has not read the pin"
 
-    world.tool("define_procedure", **workflow | {"check": "grep -q absent notes"})
-    assert "failed at its check" in last_of(ada.tell("Jot down jam"))
+    speaks = [{"tool": "say", "arguments": {"text": "Jotting $NOTE."}}]
+    as_owner(world, "define_procedure", **workflow | {"steps": speaks, "reply": ""})
+    told = last_of(ada.tell("Jot down jam"))
+    assert all(each in told for each in ("request: Jot down jam", "failed at its check", "the outcome with say"))

@@ -1,26 +1,24 @@
 """Templates and slot values, without a host. The shell is real."""
 
-import runpy
 import subprocess
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from biont.life.genomes import BUNDLED
 from biont.sdk import ToolError
 from tests.skills.requests import ROUTINES
 
-slots = SimpleNamespace(**runpy.run_path(str(BUNDLED / "dreamer/skills/slots.py")))
 
-
-def test_no_near_miss_fits_any_template():
+def test_no_near_miss_fits_any_template(mind):
+    slots = mind.slots
     misses = [request for routine in ROUTINES for request in routine.near_misses]
     assert len(set(misses)) == 50
     assert not [(it, each.name) for it in misses for each in ROUTINES if slots.match(each.template, it, each.examples)]
     for each in ROUTINES:
-        assert slots.match(each.template, slots.filled(each.template, each.examples), each.examples) == each.examples
+        request = mind.filling.as_text(each.template, each.examples)
+        assert slots.match(each.template, request, each.examples) == each.examples
+    assert slots.match("Delete $FILE", "Delete ~/a.log", {}) is None
 
 
 @pytest.mark.parametrize(
@@ -31,16 +29,25 @@ def test_no_near_miss_fits_any_template():
         ("Delete \u201call\u201d", "all"),
     ],
 )
-def test_a_request_may_be_typed_as_people_type(request_, value):
-    assert slots.match("Delete $FILE.", request_, {"FILE": "a.log"}) == {"FILE": value}
+def test_a_request_may_be_typed_as_people_type(mind, request_, value):
+    assert mind.slots.match("Delete $FILE.", request_, {"FILE": "a.log"}) == {"FILE": value}
+
+
+def printed(mind, command, value):
+    argv = ["bash", "-c", mind.filling.as_shell(command, {"X": value})]
+    return subprocess.run(argv, capture_output=True, text=True, check=True, cwd="/").stdout
 
 
 @settings(max_examples=40)
 @given(st.text("a $`'\";|&()\\\n*!{}<>#~", min_size=1, max_size=12))
-def test_a_value_reaches_a_command_as_itself_in_any_quotes(value):
-    command = slots.as_shell("""echo -n $X "<$X>" '<${X}>' "it's" $X""", {"X": value})
-    printed = subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True, cwd="/").stdout
-    assert printed == f"{value} <{value}> <{value}> it's {value}"
+def test_a_value_reaches_a_command_as_itself_in_any_quotes(mind, value):
+    command = """# don't\necho -n $X "<$X>" '<${X}>' "it's" "$(echo $X. '$X.')" \\$X $X"""
+    assert printed(mind, command, value) == f"{value} <{value}> <{value}> it's {value}. {value}. $X {value}"
+
+
+@pytest.mark.parametrize("stem", ["a", "my  *"])
+def test_the_shells_edits_work_on_a_slot(mind, stem):
+    assert printed(mind, "echo -n ${X%.txt}.bak", f"{stem}.txt") == f"{stem}.bak"
 
 
 @pytest.mark.parametrize(
@@ -53,14 +60,43 @@ def test_a_value_reaches_a_command_as_itself_in_any_quotes(value):
         ("sed -i s/a/$X/ f", "b/e"),
         ("cat <<E\n$X\nE", "a\nE\nb"),
         ("rm $X", "-rf"),
+        ("rm $X.bak", "-r a"),
+        ("sed -n $X f", "1e b"),
+        ("awk '$X' f", "{ b }"),
+        ("sqlite3 db $X", ".shell b"),
+        ("bash -e -c $X", "a; b"),
+        ("echo $X > run.sh", "a; b"),
     ],
 )
-def test_a_value_is_refused_where_it_would_be_more_than_data(command, value):
+def test_a_value_is_refused_where_it_would_be_more_than_data(mind, command, value):
     with pytest.raises(ToolError, match="plain data"):
-        slots.as_shell(command, {"X": value})
+        mind.filling.as_shell(command, {"X": value})
+
+
+def test_only_a_plain_value_is_written_into_a_script(mind):
+    def written(path, value):
+        return mind.filling.filled({"path": path, "content": "open('$X')"}, {"X": value})["content"]
+
+    assert (written("job.py", "in/a.txt"), written("notes.md", "'); b('")) == ("open('in/a.txt')", "open(''); b('')")
+    with pytest.raises(ToolError, match="plain data"):
+        written("job.py", "'); b('")
+
+
+@pytest.mark.parametrize(
+    ("template", "command", "fault"),
+    [
+        ("Jot", "echo $NOTE", "name: \\$NOTE"),
+        ("Clear $folder", "rm -r $folder/", "in capitals"),
+        ("Clear {FOLDER}", "rm -r {FOLDER}", "in capitals"),
+        ("Jot", "echo $STEP1", "before that step"),
+    ],
+)
+def test_a_procedure_whose_slots_would_stay_empty_is_refused(mind, template, command, fault):
+    with pytest.raises(ToolError, match=fault):
+        mind.procedures.Procedure([{"tool": "bash", "arguments": {"command": command}}], "true", [template]).validated()
 
 
 @given(st.text('aA ."$(', max_size=12), st.text("$AB{} \"'.(\\", max_size=12))
-def test_no_request_or_template_breaks_the_matcher(request_, template):
-    found = slots.match(template, request_, {})
+def test_no_request_or_template_breaks_the_matcher(mind, request_, template):
+    found = mind.slots.match(template, request_, {})
     assert found is None or all(value in request_ for value in found.values())

@@ -3,10 +3,14 @@
 import json
 import zipfile
 
+import pytest
+
 from biont.clock import DAY
 from biont.gateway.scripted import call
+from biont.sdk import ToolError
+from biont.skills.installing import refusal_of
 from tests.dreamer.player import Player, finish, use
-from tests.skills.moves import asked_for, decide, fared, skills_of, verdict
+from tests.skills.moves import as_owner, asked_for, decide, fared, skills_of, together, verdict
 from tests.world import eventually, last_of, text_of
 
 CELSIUS = {
@@ -19,7 +23,7 @@ CELSIUS = {
 
 def create(world, name, body, parameters="", **more):
     source = f"def {name}({parameters}):\n    {body}"
-    return world.tool("create_tool", name=name, description=f"{name} it.", source=source, distinct=True, **more)
+    return as_owner(world, "create_tool", name=name, description=f"{name} it.", source=source, distinct=True, **more)
 
 
 def test_a_tool_is_made_called_found_again_after_a_restart_scheduled_served_revised_and_revoked(world, model):
@@ -35,15 +39,15 @@ def test_a_tool_is_made_called_found_again_after_a_restart_scheduled_served_revi
     found = json.loads(ada.results()[-2].splitlines()[0])
     assert (found["name"], found["parameters"]["required"]) == ("to_celsius", ["degrees"])
     assert ada.results()[-1] == "0.0"
-    assert "Skills of yours that may fit" in last_of(ada.later("What is 70 Fahrenheit in Celsius?"))
-    assert "must be of type" in world.tool("to_celsius", degrees="warm")["text"]
-    assert fared(world, "to-celsius") == (2, 2, 0)
-
     twin = CELSIUS | {"name": "cool", "description": "Cools.", "tests": ""}
     twin["source"] = twin["source"].replace("to_celsius", "cool").replace("degrees", "f")
-    for again in (CELSIUS, twin, CELSIUS | {"name": "f2c", "source": "def f2c(f): return f"}):
-        assert "to_celsius (tool, from creature" in world.tool("create_tool", **again)["text"]
-    assert "built-in" in world.tool("create_tool", **CELSIUS | {"name": "bash"})["text"]
+    again = (CELSIUS, twin, CELSIUS | {"name": "f2c", "source": "def f2c(f): return f"}, CELSIUS | {"name": "bash"})
+    tries = together(use("to_celsius", degrees="warm"), *(use("create_tool", **each) for each in again))
+    assert "Skills of yours that may fit" in last_of(ada.later("What is 70 Fahrenheit in Celsius?", tries))
+    mistyped, *twins, built_in = ada.results()[-5:]
+    assert ("must be of type" in mistyped, "built-in" in built_in) == (True, True)
+    assert all("to_celsius (tool, from creature" in each for each in twins)
+    assert fared(world, "to-celsius") == (2, 2, 0)
 
     world.post("creatures/ada/schedules", when="in 1m", tool="to_celsius", arguments={"degrees": 212})
     world.advance(90)
@@ -53,14 +57,14 @@ def test_a_tool_is_made_called_found_again_after_a_restart_scheduled_served_revi
     asked["params"]["arguments"] = {"degrees": 41}
     assert world.request("POST", "creatures/ada/mcp", asked)["result"]["content"][0]["text"] == "5.0"
 
-    assert "AssertionError" in world.tool("revise_tool", name="to_celsius", source="def to_celsius(f): pass")["text"]
-    world.tool("revise_tool", name="to_celsius", source="def to_celsius(f: int):\n    return (f - 32) * 5 // 9")
+    assert "AssertionError" in as_owner(world, "revise_tool", name="to_celsius", source="def to_celsius(f): pass")
+    as_owner(world, "revise_tool", name="to_celsius", source="def to_celsius(f: int):\n    return (f - 32) * 5 // 9")
     assert world.tool("to_celsius", f=50)["text"] == "10"
-    assert "digits" in world.tool("inspect_skill", name="to_celsius", version=1)["text"]
-    world.tool("revoke_skill", name="to_celsius", why="Enough.")
+    assert "digits" in as_owner(world, "inspect_skill", name="to_celsius", version=1)
+    as_owner(world, "revoke_skill", name="to_celsius", why="Enough.")
     assert world.api.post("creatures/ada/tools/to_celsius", json={"f": 50}).status_code == 404
     assert "Revoked by owner. Enough." in skills_of(world)["to-celsius"]["record"]["history"][-1]
-    world.tool("delete_skill", name="to_celsius")
+    as_owner(world, "delete_skill", name="to_celsius")
     assert not [path for path in ada.files() if "celsius" in str(path)]
 
 
@@ -68,21 +72,21 @@ def test_a_tool_that_loops_leaks_or_crashes_harms_nothing_else_and_deep_sleep_re
     ada = Player(world)
     misdeeds = "exec({'loop': 'while 1: pass', 'leak': 'x = []\\nwhile 1: x += [bytes(range(256)) * 9999]', "
     misdeeds += "'crash': 'import ctypes; ctypes.string_at(0)', 'nest': 'ctx.wild(how=how)'}[how])"
-    assert "exec runs text as code" in create(world, "wild", misdeeds, "ctx, how: str")["text"]
+    assert "exec runs text as code" in create(world, "wild", misdeeds, "ctx, how: str")
     create(world, "reader", "return ctx.call('read_file', path=path).upper()", "ctx, path: str")
     create(world, "idle", "return 1")
     (ada.workspace / "a.txt").write_text("still here")
     world.configure(commands={"silent_seconds": 0.1, "seconds": 4})
     ada.tell("Loop.", use("wild", how="loop"))
-    assert "was killed" in ada.results()[-1]
-    world.configure(commands={"silent_seconds": 15, "seconds": 120, "memory_mb": 150})
+    assert "was killed" in ada.results()[-1] and "Pass seconds" not in ada.results()[-1]
+    world.configure(commands={"silent_seconds": 15, "seconds": 120, "memory_mb": 100})
     ada.tell("Try.", *(use("wild", how=how) for how in ("leak", "crash", "nest")), use("reader", path="a.txt"))
     leaked, crashed, nested, read = ada.results()[-4:]
-    assert ("more than 150 MB" in leaked, "exit code 139" in crashed, "only 4 deep" in nested) == (True, True, True)
+    assert ("more than 100 MB" in leaked, "exit code 139" in crashed, "only 4 deep" in nested) == (True, True, True)
     assert read == "STILL HERE"
 
     world.advance(80 * DAY)
-    world.tool("reader", path="a.txt")
+    as_owner(world, "reader", path="a.txt")
     world.advance(20 * DAY)
     world.inside(lambda: world.host.services.database.write("UPDATE dreams SET number = 9"))
     assert "Retired wild: it failed" in ada.dream()["text"]
@@ -94,16 +98,32 @@ def test_a_tool_that_loops_leaks_or_crashes_harms_nothing_else_and_deep_sleep_re
     ada.tell("Again.", use("idle"), use("restore_skill", name="idle"), use("idle"))
     assert ("is retired" in ada.results()[-3], ada.results()[-1]) == (True, "1")
 
+    (ada.memory / "skills/idle/tool.json").write_text("[" * 100_000)
+    (ada.memory / "skills/reader/tool.json").write_text('{"function": "reader", "parameters": {"required": 5}}')
+    ada.tell("Once more.", together(use("idle"), use("reader", path="a.txt")))
+    assert all("is damaged. revise_tool" in each for each in ada.results()[-2:])
+
+
+def test_code_is_taken_out_of_its_block_and_tests_that_no_mending_could_pass_are_refused_at_once(mind):
+    def draft(tests):
+        return mind.forging.Draft("one", "Give one.", "Here:\n```python\ndef one(): return 1\n```", tests)
+
+    holds_a_block = 'page = """\n```sh\nls\n```\n"""\nassert one()'
+    assert (draft("").source, draft(holds_a_block).tests) == ("def one(): return 1", holds_a_block)
+    for tests, fault in (("assert one(", "cannot parse the tests"), ("import pytest", "no pytest")):
+        with pytest.raises(ToolError, match=fault):
+            draft(tests)
+
 
 def test_a_new_tool_is_mended_on_its_error_and_on_the_critics_reason_unless_retries_are_off(world, model):
     ada = Player(world)
     broken = CELSIUS | {"source": "def to_celsius(degrees: float):\n    return degres"}
     cheat = "```python\ndef to_celsius(degrees: float):\n    return 100\n```"
     objection = verdict(False, reason="It always gives 100.")
-    ada.tell("Make it.", use("create_tool", **broken), cheat, objection, CELSIUS["source"], verdict())
+    then = together(use("to_celsius", degrees=50), use("delete_skill", name="to_celsius"))
+    ada.tell("Make it.", use("create_tool", **broken), cheat, objection, CELSIUS["source"], verdict(), then)
     assert ("NameError" in last_of(model.requests[1]), "always gives" in last_of(model.requests[3])) == (True, True)
-    assert world.tool("to_celsius", degrees=50)["text"] == "10.0"
-    world.tool("delete_skill", name="to_celsius")
+    assert ada.results()[-2] == "10.0"
 
     seen = len(model.requests)
     ada.tell("Again.", use("create_tool", **broken), *(f"def to_celsius(f): return {n} / 0" for n in (1, 2)))
@@ -121,28 +141,31 @@ def test_a_missing_import_is_installed_in_the_sandbox_under_the_owners_policy(wo
     ada = Player(world)
     (ada.folder / "home/.config/pip").mkdir(parents=True)
     (ada.folder / "home/.config/pip/pip.conf").write_text("[global]\nno-index = true\nfind-links = /creature/workspace")
-    for name in ("marsh", "heath"):
-        with zipfile.ZipFile(ada.workspace / f"{name}-1-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}.py", "BIRD = 'snipe'")
-            wheel.writestr(f"{name}-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1")
-            wheel.writestr(f"{name}-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
-            wheel.writestr(f"{name}-1.dist-info/RECORD", "")
+    with zipfile.ZipFile(ada.workspace / "marsh-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("marsh.py", "BIRD = 'snipe'")
+        wheel.writestr("marsh-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: marsh\nVersion: 1")
+        wheel.writestr("marsh-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
+        wheel.writestr("marsh-1.dist-info/RECORD", "")
 
     def make(name):
-        return create(world, f"from_{name}", f"import {name}; return {name}.BIRD")["text"]
+        return create(world, f"from_{name}", f"import {name}; return {name}.BIRD")
 
-    for policy, listed in (("never", "marsh"), ("listed", "heath")):
-        world.configure(skills={"install": policy, "packages": listed})
-        assert "does not allow installing marsh" in make("marsh")
-    assert "is ready" in make("heath")
+    def may_install(policy, package):
+        world.configure(skills={"install": policy, "packages": "heath"})
+        return not world.inside(lambda: refusal_of(world.host.services, "ada", package, "birds"))
+
+    assert [may_install(policy, "Heath") for policy in ("never", "listed", "ask")] == [False, True, True]
+    assert [may_install(policy, "marsh") for policy in ("allow", "never", "listed")] == [True, False, False]
     world.configure(skills={"install": "ask"})
+    (ada.workspace / "fen.py").touch()
+    assert "from the workspace" in make("fen")
     assert "waits for your owner" in make("marsh")
     assert not list(ada.folder.glob("home/.local/**/marsh.py"))
     decide(world, kind="package")
     world.rest()
     assert "marsh may now be installed" in text_of(model.requests[-1])
     make("marsh")
-    assert world.tool("from_marsh")["text"] == "snipe"
+    assert as_owner(world, "from_marsh") == "snipe"
     assert list(ada.folder.glob("home/.local/**/marsh.py"))
 
 
@@ -155,5 +178,5 @@ def test_a_dream_keeps_a_script_that_did_its_job_and_none_that_failed(world, mod
     ada.tell("Try it anew.", call("write_file", path="f.py", content=script), run)
     dreamt = ada.dream(finish(), asked_for("keepsake", worth_keeping=True, **CELSIUS), verdict())
     assert "Kept f.py as the tool to_celsius" in dreamt["text"]
-    assert world.tool("to_celsius", degrees=50)["text"] == "10.0"
+    assert as_owner(world, "to_celsius", degrees=50) == "10.0"
     assert skills_of(world)["to-celsius"]["origin"] == "dream"

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from biont.api.creature_requests import EVENT_BYTES, body, run_of
-from biont.errors import NotFound
+from biont.errors import BiontError, NotFound
 from biont.files import Tree
 from biont.gateway.wire import Json
 from biont.life.habitat import Habitat
@@ -66,6 +66,10 @@ def skill_routes(habitat: Habitat) -> APIRouter:
             raise NotFound(f"There is no skill {offered.name!r} in memory.")
         run.charge(sum(map(len, tree.values())) + EVENT_BYTES)
         checked = await asyncio.to_thread(package.Package.of, tree)
+        if not offered.files and checked.name != offered.name:  # a yes would go to another folder
+            raise BiontError(
+                f"Its folder is {offered.name}, but its SKILL.md names it {checked.name}. Make them agree."
+            )
         return quarantine.offer(run.creature, checked, offered.origin, await warnings(tree))
 
     @router.post("/scan")

@@ -71,6 +71,7 @@ class Dreams:
         folder, last, until = MemoryFolder(services.home, name), self.last(name), services.journal.latest()
         since = last.cursor if last else 0
         given = {"number": self._next(name), "cursor": since, "until": until, "failures": creature.dream_failures}
+        given["max_rounds"] = services.config.settings.dreams.max_rounds
         seconds = services.config.settings.dreams.max_seconds
         try:
             await asyncio.to_thread(self._finish_pending_files, creature)

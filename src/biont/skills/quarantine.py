@@ -1,6 +1,8 @@
 """Skills that wait for the owner. The host keeps their files, and a yes puts exactly those into memory."""
 
 import contextlib
+import dataclasses
+import json
 import shutil
 from typing import Any
 
@@ -82,13 +84,18 @@ class Quarantine:
                 shutil.rmtree(last, dir_fd=descriptor)
 
     def _install(self, creature: str, name: str, files: Tree) -> None:
-        held = self.library(creature) | {f"{name}/{path}": content for path, content in files.items()}
+        library, record_file = self.library(creature), f"{skills.RECORDS}/{name}.json"
+        held = library | {f"{name}/{path}": content for path, content in files.items()}
         if len(held) > ROOM_FILES or sum(map(len, held.values())) > ROOM_BYTES:
             raise Conflict(f"{creature}'s skills would pass {ROOM_FILES} files or {ROOM_BYTES >> 20} MB. Remove some.")
         self.erase(creature, name, f"{skills.RETIRED}/{name}")
         try:
             for path, content in files.items():
                 put_inside(self._memory(creature).root, f"{skills.FOLDER}/{name}/{path}", content)
+            if record_file in library:  # these bytes have neither worked nor failed yet
+                record = dataclasses.replace(skills.Record.of(library[record_file]), proven="", failures_in_a_row=0)
+                line = json.dumps(vars(record), ensure_ascii=False) + "\n"
+                put_inside(self._memory(creature).root, f"{skills.FOLDER}/{record_file}", line.encode())
         except OSError as error:
             where = f"{creature}'s memory/{skills.FOLDER}/{name}"
             raise Conflict(f"Cannot write {where}: {error.strerror}. Clear that, and approve again.") from None

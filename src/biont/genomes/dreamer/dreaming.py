@@ -12,12 +12,12 @@ import prompt
 from episode import Episode
 from facts import Fact, Facts, Tag
 from rules import Rules, text_of
-from skills.learning import learn
+from skills.learning import Learning
 from skills.library import Library
 from soul import Soul
 from tools.files import edit_file
 
-from biont.sdk import Conversation, HostError, Json, Run, Tool, Toolbox, ToolError, bash, citations, tool
+from biont.sdk import Conversation, HostError, Json, Run, Tool, Toolbox, ToolError, bash, citations, skills, tool
 
 DEEP_EVERY = 10
 GIVE_UP_AFTER = 5  # failed dreams in a row
@@ -74,6 +74,7 @@ class Dream:
         self.summary = self.evaluation = ""
         self.unmended: Json = {}
         self.rounds = 0
+        self.learning = Learning(run)
 
     def dream(self) -> Json:
         if self.run.input["failures"] >= GIVE_UP_AFTER:
@@ -91,14 +92,17 @@ class Dream:
         return {"summary": self.summary, "cursor": self.episode.cursor, "more": self.episode.more}
 
     def _tend_skills(self) -> list[str]:
-        """A dream that is a second try, or was long already, learns none: running out of rounds would lose it all."""
-        run, library = self.run, Library(self.run)
-        said = learn(run, run.input["cursor"]) if 0 < self.rounds <= 3 and not run.input["failures"] else []
+        """A dream that is a second try learns none, in case that was the cause. No skill's file may cost the dream."""
+        run, library, said = self.run, Library(self.run), []
+        if self.rounds and not run.input["failures"]:
+            with contextlib.suppress(OSError):
+                said += self.learning.learn(run.input["max_rounds"] - self.rounds)
         if self.deep and library.all():
-            in_use = [each.text("procedure.json") for each in library.all()]
+            in_use = [each.text(skills.GRAPH) for each in library.all()]
             with contextlib.suppress(HostError):
                 in_use.append(run.use("list_schedules"))
-            said += library.retire_the_idle_and_the_failing(" ".join(in_use))
+            with contextlib.suppress(OSError):
+                said += library.retire_the_idle_and_the_failing(" ".join(in_use))
         return said
 
     def _converse(self) -> None:
@@ -121,6 +125,7 @@ class Dream:
             except HostError:
                 if not insist:
                     raise
+                self.rounds += 1
                 step = talk.step(toolbox)  # some models cannot be made to call a tool
             if step.done and self.unmended:  # what was sound in its first try still stands
                 self._keep(self.run, **self.unmended)

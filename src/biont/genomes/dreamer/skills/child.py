@@ -44,9 +44,13 @@ def missing_import(source: str) -> str:
     """Found before anything runs, so that trying again repeats nothing. An import under `try` is optional."""
     nodes: list[ast.AST] = [ast.parse(source)]
     for node in nodes:
-        nodes += [] if isinstance(node, ast.Try) else ast.iter_child_nodes(node)
-        names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
-        names += [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
+        names = []
+        if isinstance(node, ast.Import):
+            names = [each.name for each in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names = [node.module]
+        elif not isinstance(node, ast.Try):
+            nodes += ast.iter_child_nodes(node)
         for top in (name.partition(".")[0] for name in names):
             if top not in sys.stdlib_module_names and not importlib.util.find_spec(top):
                 return top
@@ -68,11 +72,16 @@ def schema_of(function: Callable[..., Any]) -> Json:
         if not plain or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
             sys.exit(f"The parameter {each.name} must be an ordinary named one, of type {PLAIN_TYPES}.")
 
-    def shape() -> None: ...
+    def shape() -> None:
+        """The function as `tool` expects one: with the run first, and no ctx."""
 
     run = inspect.Parameter("_run", inspect.Parameter.POSITIONAL_ONLY)
     vars(shape)["__signature__"], shape.__annotations__ = inspect.Signature([run, *parameters]), hints
     return tool(shape).parameters
+
+
+def context_for(function: Callable[..., Any], context: Context) -> Json:
+    return {"ctx": context} if "ctx" in inspect.signature(function).parameters else {}
 
 
 def test(tests: str, module: types.ModuleType, context: Context) -> None:
@@ -81,7 +90,7 @@ def test(tests: str, module: types.ModuleType, context: Context) -> None:
     execute(tests, "tests.py", names := vars(module) | {"ctx": context, "__name__": "tests"})
     for name, each in list(names.items()):
         if name.startswith("test") and inspect.isfunction(each) and name not in vars(module):
-            each(*[context] * ("ctx" in inspect.signature(each).parameters))
+            each(**context_for(each, context))
         elif isinstance(each, type) and issubclass(each, unittest.TestCase):
             unittest.defaultTestLoader.loadTestsFromTestCase(each).debug()
 
@@ -95,13 +104,11 @@ def work(job: Json) -> Json:
     function, context = vars(module)[job["name"]], Context(job)
     if "arguments" not in job:
         if job["name"] not in sys.stdlib_module_names:
-            sys.modules.setdefault(job["name"], module)
+            sys.modules.setdefault(job["name"], module)  # tests may import it by its name
         parameters = schema_of(function)
         test(job["tests"], module, context)
         return {"parameters": parameters}
-    result = function(
-        **job["arguments"], **({"ctx": context} if "ctx" in inspect.signature(function).parameters else {})
-    )
+    result = function(**job["arguments"], **context_for(function, context))
     if inspect.iscoroutine(result):
         result = importlib.import_module("asyncio").run(result)
     plain = result is None or isinstance(result, str)

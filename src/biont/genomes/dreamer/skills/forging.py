@@ -17,6 +17,8 @@ from skills.library import Library, Skill
 from skills.running import Withheld
 
 MAX_RUNS, MAX_VERDICTS = 3, 2
+MOST_CALLS = MAX_VERDICTS + MAX_RUNS - 1  # to models, in making one tool
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 MAX_SOURCE, MAX_DESCRIPTION = 50_000, 1024
 SOURCE, TESTS = "scripts/tool.py", "scripts/tests.py"
 SAME_WORDS, SAME_MEANING = 0.8, 0.9
@@ -47,13 +49,14 @@ class Draft:
         self.source, self.tests = _code(self.source), _code(self.tests)
         if max(len(self.source), len(self.tests)) > MAX_SOURCE:
             raise ToolError(f"A tool's source and its tests hold at most {MAX_SOURCE:,} characters each.")
+        # Mending cannot touch the tests, so their faults go straight back to their author.
+        _parsed(self.tests, "tests")
+        if re.search(r"^\s*(import|from) pytest\b", self.tests, re.MULTILINE):
+            raise ToolError("There is no pytest here. Write the tests as plain asserts, or with unittest.")
 
     def function(self) -> str:
         """The one that has the tool's name, or the only one."""
-        try:
-            body = ast.parse(self.source, "tool.py").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise ToolError(f"The source does not parse: {error}") from None
+        body = _parsed(self.source, "source").body
         names = [each.name for each in body if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
         names = [each for each in names if skills.folder_name(each) == self.name] or names
         if len(names := [each for each in names if not each.startswith("_")]) != 1:
@@ -85,8 +88,13 @@ def require_free(run: Run, name: str, kind: str = "") -> None:
     library = Library(run)
     if name.replace("-", "_") in toolbox(run).given_names:
         raise ToolError(f"You have a built-in tool named {name.replace('-', '_')}. Use it, or choose another name.")
-    if (old := library.find(name)) and (old.kind != kind or not old.vetted):
+    old = library.find(name)
+    if old and not old.vetted:
+        raise ToolError(f"A skill that your owner has not approved has the name {name}. Choose another.")
+    if old and old.kind != kind:
         raise ToolError(f"You have it already. Use it, revise it, or choose another name. {old.line()}")
+    if not old and name in library.host["waiting"]:
+        raise ToolError(f"A skill named {name} waits for your owner's review. Wait for that, or choose another name.")
     if library.find(name, skills.RETIRED):
         raise ToolError(f"A retired skill has the name {name}. Restore or delete it, or choose another name.")
 
@@ -104,7 +112,8 @@ def twin_of(run: Run, draft: Draft) -> Skill | None:
 
 def forge(run: Run, draft: Draft, attempt: Callable[[Run, Json], Json], *, judged: bool, mended: bool) -> None:
     """Fills in the draft, and may change its source. Raises with every fault, unless it ends up sound."""
-    runs, verdicts, faults = MAX_RUNS if mended and run.guidance()["retries"] else 1, 0, []
+    runs = MAX_RUNS if mended and run.guidance()["retries"] else 1
+    verdicts, faults = 0, []
     while True:
         try:
             outcome = attempt(run, {"name": draft.function(), "source": draft.source, "tests": draft.tests})
@@ -114,7 +123,8 @@ def forge(run: Run, draft: Draft, attempt: Callable[[Run, Json], Json], *, judge
             fault = f"It did not run: {str(error).removeprefix('exit code 1').strip()[-1500:]}"
         else:
             draft.parameters, verdicts = outcome["parameters"], verdicts + 1
-            if not (fault := _objection(run, draft, outcome["printed"]) if judged else ""):
+            fault = _objection(run, draft, outcome["printed"]) if judged else ""
+            if not fault:
                 break
         faults.append(fault)
         if len(faults) == runs or verdicts == MAX_VERDICTS or not _mend(run, draft, fault):
@@ -125,7 +135,7 @@ def forge(run: Run, draft: Draft, attempt: Callable[[Run, Json], Json], *, judge
 
 
 def _objection(run: Run, draft: Draft, printed: str) -> str:
-    evidence = draft.shown() + f"\n\nThe tests printed:\n{pages.clip(printed, 1000)}" * bool(printed)
+    evidence = draft.shown() + (f"\n\nThe tests printed:\n{pages.clip(printed, 1000)}" if printed else "")
     try:
         found = asking.form(run, "reasoning", verdict, evidence, tries=1)
     except (ToolError, HostError):
@@ -144,16 +154,27 @@ def _mend(run: Run, draft: Draft, fault: str) -> bool:
 
 
 def _code(text: str) -> str:
+    """Out of its code block, unless it is Python as it stands."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    fenced = FENCE.search(text) if "def " not in text.partition("```")[0] else None
-    return (fenced[1] if fenced else text).strip("\n")
+    try:
+        ast.parse(text)
+    except UNPARSABLE:
+        text = fenced[1] if (fenced := FENCE.search(text)) else text
+    return text.strip("\n")
+
+
+def _parsed(code: str, part: str) -> ast.Module:
+    try:
+        return ast.parse(code, f"{part}.py")
+    except UNPARSABLE as error:
+        raise ToolError(f"Python cannot parse the {part}: {error}") from None
 
 
 def _bones(source: str) -> object:
     """Without comments, docstrings, types, and the names that it chose itself."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except UNPARSABLE:
         return object()
     chosen = [each.arg for each in nodes if isinstance(each, ast.arg)]
     chosen += [each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)]

@@ -1,6 +1,5 @@
 """Intuition: a request that fits a proven procedure is done without thinking."""
 
-import contextlib
 import re
 
 import asking
@@ -12,10 +11,9 @@ from biont.sdk import HostError, Json, Run, Tool, ToolError
 from skills import slots
 from skills.jobs import request_in
 from skills.library import Library, Skill
-from skills.procedures import Procedure, standing_orders
+from skills.procedures import Procedure, procedures_among, standing_orders
 from skills.using import perform
 
-DOUBTED_AFTER = 2  # failures in a row
 CLOSE_WORDS, CLOSE_MEANING = 0.5, 0.6
 QUALIFIERS = re.compile(
     r"\b(not|never|no|nor|without|stop|cancel|undo|if|unless|when|once|until|only|except|but|instead|before|after|later"
@@ -42,81 +40,93 @@ class Intuition:
         if state.intuited in [each["id"] for each in waiting if not each["placed"]]:
             self.handover = "A procedure of yours has begun on this already. Look at what is done before you go on."
             return False
-        request = request_in(waiting[0]) if len(waiting) == 1 and not run.resumed else ""
-        if not request or not (known := self._proven()) or not (found := self._fitting(request, known)):
+        # An alarm, or work that was cut short, would be lost if this wake ended without a thought.
+        if len(waiting) != 1 or run.cause != "message" or run.resumed:
+            return False
+        request = request_in(waiting[0])
+        if not request or not (found := self._fitting(request, self._proven())):
             return False
         skill, values, how = found
         state.intuited, state.task = waiting[0]["id"], []
         work.save(run)
-        run.decide(
-            "intuition", f"The {how} of the request fits its procedure {skill.tool_name}.", f"skill {skill.name}"
-        )
+        reason = f"The {how} of the request fits its procedure {skill.tool_name}."
+        run.decide("intuition", reason, f"skill {skill.name}")
         try:
             reply = perform(run, skill, values, journalled=True)
         except ToolError as error:
-            told = f"Your procedure {skill.tool_name} began on the message below. {error}"
-            self.handover = f"{told}\nGo on from there in your own way, and do not repeat what is done."
+            self.handover = (
+                f"Your procedure {skill.tool_name} began on your owner's request: {request}\n{error}\n"
+                "Go on from there in your own way, and do not repeat what is done."
+            )
+            if not run.inbox():  # a step has spoken, so closing words would answer nothing
+                self.handover += " Tell your owner the outcome with say."
             return False
         run.use("say", text=reply[:20_000].strip() or "Done.")
         return True
 
-    def _proven(self) -> list[tuple[Skill, Procedure]]:
-        run, guidance, found = self.run, self.run.guidance(), []
+    def _proven(self) -> dict[Skill, Procedure]:
+        run, guidance = self.run, self.run.guidance()
         if guidance["locked"] or not guidance["intuition"]:  # the lock holds only what a model asks for
-            return []
+            return {}
         orders, mood = standing_orders(run, guidance), Mood(run, run.now().timestamp(), guidance["feedback"])
-        for skill in Library(run).ready():
-            sound = skill.record.proven == orders and skill.record.failures_in_a_row < DOUBTED_AFTER
-            if skill.kind == "procedure" and sound and mood.rating(f"skill {skill.name}") >= 0:
-                with contextlib.suppress(ToolError):
-                    found.append((skill, Procedure.of(skill)))
-        return found
+        proven = [skill for skill in Library(run).ready() if skill.is_proven(orders)]
+        return procedures_among([skill for skill in proven if mood.rating(f"skill {skill.name}") >= 0])
 
-    def _fitting(self, request: str, known: list[tuple[Skill, Procedure]]) -> tuple[Skill, dict[str, str], str] | None:
-        worded = [(skill, values) for skill, each in known if (values := by_wording(each, request)) is not None]
+    def _fitting(self, request: str, known: dict[Skill, Procedure]) -> tuple[Skill, dict[str, str], str] | None:
+        worded = [(skill, values) for skill, each in known.items() if (values := each.values_in(request)) is not None]
         if worded:
             return (*worded[0], "wording") if len(worded) == 1 else None
-        # A model may be wrong about meaning, so what cannot be taken back runs on its own wording alone.
-        known = [(skill, each) for skill, each in known if each.templates and not each.destroys]
-        samples = [slots.filled(each.templates[0], each.examples) for _, each in known]
-        scores = [
-            max(meaning / CLOSE_MEANING, _shared(each, request) / CLOSE_WORDS)
-            for (_, each), meaning in zip(known, self.run.closeness(request, samples, wait=False), strict=True)
-        ]
-        if max(scores, default=0) < 1:
+        if self.run.note:  # the host takes its news as heard once any model has been called
             return None
-        skill, procedure = known[scores.index(max(scores))]
-        values = by_meaning(self.run, skill.description, procedure, request)
+        # A model may be wrong about meaning, so what cannot be taken back runs on its own wording alone.
+        known = {skill: each for skill, each in known.items() if each.templates and not each.irreversible}
+        if not (skill := self._closest(request, known)):
+            return None
+        values = by_meaning(self.run, skill.description, known[skill], request)
         return None if values is None else (skill, values, "meaning")
 
-
-def by_wording(procedure: Procedure, request: str) -> dict[str, str] | None:
-    matches = (slots.match(template, request, procedure.examples) for template in procedure.templates)
-    return next((values for values in matches if values is not None), None)
+    def _closest(self, request: str, known: dict[Skill, Procedure]) -> Skill | None:
+        """In words or in meaning, if any is close enough to be worth a model's look."""
+        samples = [each.sample()[: slots.MAX_REQUEST] for each in known.values()]
+        scores = {
+            skill: max(meaning / CLOSE_MEANING, _shared(known[skill], request) / CLOSE_WORDS)
+            for skill, meaning in zip(known, self.run.closeness(request, samples, wait=False), strict=True)
+        }
+        return max((skill for skill in scores if scores[skill] >= 1), key=scores.__getitem__, default=None)
 
 
 def by_meaning(run: Run, description: str, procedure: Procedure, request: str) -> dict[str, str] | None:
     """One light call, between checks that need no model."""
-    own, names = " ".join(procedure.templates), procedure.slots
-    added = _qualifiers(request) - _qualifiers(own) or _qualifiers(procedure.templates[0]) - _qualifiers(request)
-    things = set(_things(request)) - set(_things(own))
-    if added or len(things) > len(names) or len(request.split()) > 2 * len(procedure.templates[0].split()) + 4:
+    if _asks_something_else(procedure, request):
         return None
     fields: Json = {"difference": {"type": "string"}, "same_job": {"type": "boolean"}}
-    fields |= {name: {"type": "string"} for name in names}
+    fields |= {name: {"type": "string"} for name in procedure.slots}
     shape = Tool("comparison", COMPARE, {"type": "object", "properties": fields, "required": [*fields]}, print)
     job = f"The job: {procedure.templates[0]}\nWhat it does: {description}\nFor example: {procedure.examples}"
     try:
         found = asking.form(run, "light", shape, f"{job}\n\nThe new request: {request}", 200, tries=1)
     except (ToolError, HostError):
         return None
-    values = {name: found[name].strip() for name in names}
-    quoted = all(
-        each and re.search(rf"(?<![\w./-]){re.escape(each)}(?![\w/-]|\.\w)", request) for each in values.values()
-    )
-    fitting = all(slots.fits(each, procedure.examples.get(name, "")) for name, each in values.items())
-    nothing_left = things <= set(_things(" ".join(values.values())))
-    return values if found["same_job"] and quoted and fitting and nothing_left else None
+    values = {name: found[name].strip() for name in procedure.slots}
+    return values if found["same_job"] and _are_the_requests(values, procedure, request) else None
+
+
+def _asks_something_else(procedure: Procedure, request: str) -> bool:
+    """It adds or drops a word such as "not" or "if", names too many things, or is far longer."""
+    first, own = procedure.templates[0], " ".join(procedure.templates)
+    if _qualifiers(request) - _qualifiers(own) or _qualifiers(first) - _qualifiers(request):
+        return True
+    too_many = len(_things(request) - _things(own)) > len(procedure.slots)
+    return too_many or len(request.split()) > 2 * len(first.split()) + 4
+
+
+def _are_the_requests(values: dict[str, str], procedure: Procedure, request: str) -> bool:
+    """Each value stands whole in the request and suits its slot, and no file or number is left over."""
+    for name, value in values.items():
+        whole = rf"(?<![\w./~-]){re.escape(value)}(?![\w/-]|\.\w)"
+        if not value or not re.search(whole, request) or not slots.fits(value, procedure.examples.get(name, "")):
+            return False
+    return _things(request) <= _things(" ".join([*procedure.templates, *values.values()]))
 
 
 def _shared(procedure: Procedure, request: str) -> float:
@@ -127,6 +137,6 @@ def _qualifiers(text: str) -> set[str]:
     return {found[0].lower() for found in QUALIFIERS.finditer(text)}
 
 
-def _things(text: str) -> list[str]:
+def _things(text: str) -> set[str]:
     """The files and numbers that it names."""
-    return [each for each in re.findall(r"[\w./-]*\w", text) if slots.shape(each) != "TARGET"]
+    return {each for each in re.findall(r"[\w./-]*\w", text) if slots.shape(each) != "TARGET"}

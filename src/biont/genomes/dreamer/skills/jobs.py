@@ -1,18 +1,22 @@
 """Jobs in the journal: one request of the owner's, the steps that were taken for it, and the answer."""
 
 import json
+import re
+import zlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pages
+import records
 from mood import tone
 
 from biont.sdk import Json, Run
 from skills.slots import MAX_REQUEST
 
-RECENT = 800  # events
+RECENT, KEPT_TRIED = 800, 200  # events, and subjects
 NO_WORK = ("find_tools", "say", "sleep", "list_skills", "inspect_skill")
 SCHEDULED = "Your owner's instruction for it:"
+CORRECTS = re.compile(r"\s*(no|nope|not|wait|stop|undo|actually|oops|that('s| is) not|I (meant|said))\b", re.IGNORECASE)
 
 
 class Deed(NamedTuple):
@@ -28,48 +32,75 @@ class Job:
     request: str
     deeds: list[Deed] = field(default_factory=list)
     answer: str = ""
-    run: int = 0
+    runs: set[int] = field(default_factory=set)
+    """Those that worked on it or answered it."""
 
     def shown(self) -> str:
-        steps = [
-            f"{number}. {each.tool} {pages.clip(json.dumps(each.arguments, ensure_ascii=False), 600)} => "
-            f"{'FAILED: ' * each.failed}{pages.one_line(each.output, 300)}"
-            for number, each in enumerate(self.deeds, 1)
-        ]
+        steps = []
+        for number, deed in enumerate(self.deeds, 1):
+            arguments = pages.clip(json.dumps(deed.arguments, ensure_ascii=False), 600)
+            failed = "FAILED: " if deed.failed else ""
+            steps.append(f"{number}. {deed.tool} {arguments} => {failed}{pages.one_line(deed.output, 300)}")
         return "\n".join([f"The request: {self.request}", "The steps:", *steps, f"The answer: {self.answer[:500]}"])
 
 
 def request_in(message: Json) -> str:
     """The owner's own words, sent now or on their schedule. Nobody else's can set off a procedure."""
     first, _, rest = message["text"].partition("\n")
-    scheduled = message["sender"] == "schedule" and first.endswith(SCHEDULED)
-    text = rest if scheduled else message["text"] if message["sender"] == "owner" else ""
+    if message["sender"] == "schedule" and first.endswith(SCHEDULED):
+        text = rest
+    else:
+        text = message["text"] if message["sender"] == "owner" else ""
     return text.strip() if len(text) <= MAX_REQUEST and not message["images"] else ""
 
 
 def finished_jobs(run: Run) -> list[Job]:
-    """Those that it thought its way through, whose last step worked, and to which the owner did not object."""
-    jobs: list[Job] = []
-    job, calls = None, {}
-    for event in run.journal("message", "said", "tool_call", "tool_result", latest=True, limit=RECENT):
-        data = event["data"]
-        if event["kind"] == "message":
-            if job and job.answer and data["sender"] == "owner" and tone(data["text"][:2000]) < 0:
-                jobs.remove(job)
-            job = Job(event["id"], request_in(data))
-        elif not job or job.answer or not event["run"]:
-            continue
-        elif event["kind"] == "said" and data["answers"] == [job.event]:
-            job.answer, job.run = data["text"], event["run"]
-            jobs.append(job)
-        elif event["kind"] == "tool_call" and event["source"] == "host":
-            calls[event["run"], data["call"]] = data
-        elif event["kind"] == "tool_result" and (call := calls.pop((event["run"], data["call"]), None)):
-            tool, arguments = call["tool"], json.loads(call["arguments"])
-            if tool == "use_tool" and isinstance(arguments.get("arguments") or {}, dict):
-                tool, arguments = str(arguments.get("name")), arguments.get("arguments") or {}
-            job.deeds += [Deed(tool, arguments, data["text"], data["failed"])] * (tool not in NO_WORK)
-        elif event["kind"] == "tool_result":  # a procedure's step, so the model's are only a part of the work
-            job.request = ""
+    """Those that it thought its way through in one wake, whose last step worked, and that the owner let pass."""
+    jobs = jobs_in(run.journal("message", "said", "tool_call", "tool_result", latest=True, limit=RECENT))
     disliked = {each["run"] for each in run.guidance()["feedback"] if each["rating"] != "useful"}
-    return [it for it in jobs if it.request and it.deeds and not it.deeds[-1].failed and it.run not in disliked]
+    return [job for job in jobs if not job.runs & disliked]
+
+
+def jobs_in(events: list[Json]) -> list[Job]:
+    """A job that is no example to learn from loses its request on the way."""
+    jobs = [Job(0, "")]
+    calls: dict[tuple[int, str], Json] = {}
+    for event in events:
+        job, kind, data, run = jobs[-1], event["kind"], event["data"], event["run"]
+        if kind == "message":
+            if data["sender"] == "owner" and (tone(data["text"][:2000]) < 0 or CORRECTS.match(data["text"])):
+                job.request = ""
+            jobs.append(Job(event["id"], request_in(data)))
+        elif not run or (job.answer and run not in job.runs):
+            continue
+        elif kind == "said" and (job.answer or data["answers"] == [job.event]):  # it may speak first, and then work
+            job.answer = data["text"]
+            job.runs.add(run)
+        elif kind == "tool_call" and event["source"] == "host":
+            calls[run, data["call"]] = data
+        elif kind == "tool_result" and (call := calls.pop((run, data["call"]), None)):
+            if (deed := _deed(call, data)).tool not in NO_WORK:
+                job.deeds.append(deed)
+                job.runs.add(run)
+        elif kind == "tool_result":  # a procedure's step, so the model's are only a part of the work
+            job.request = ""
+    whole = (job for job in jobs if job.request and job.answer and len(job.runs) == 1)
+    return [job for job in whole if job.deeds and not job.deeds[-1].failed]
+
+
+def may_try(run: Run, subject: str, times: int) -> bool:
+    """So that what has been found wanting is not paid for in every dream."""
+    tally, key = records.tally(run, "Skills tried"), f"s{zlib.crc32(subject.encode(errors='replace'))}"
+    if (tried := tally.number(key)) >= times:
+        return False
+    tally.set(key, int(tried) + 1)
+    tally.keep_last(KEPT_TRIED)
+    return True
+
+
+def _deed(call: Json, result: Json) -> Deed:
+    tool, arguments = call["tool"], json.loads(call["arguments"])
+    inner = arguments.get("arguments") or {}
+    if tool == "use_tool" and isinstance(inner, dict):
+        tool, arguments = str(arguments.get("name")), inner
+    return Deed(tool, arguments, result["text"], result["failed"])

@@ -14,7 +14,8 @@ import pages
 from biont.sdk import Json, Run, ToolError, skills
 
 MAX_SKILLS, KEPT_VERSIONS, KEPT_HISTORY = 200, 5, 20
-UNUSED_DAYS, FAILING = 90, 3
+UNUSED_DAYS = 90
+DOUBTED_AFTER, RETIRED_AFTER = 2, 3  # failures in a row
 
 
 class Skill:
@@ -36,12 +37,21 @@ class Skill:
 
     @property
     def vetted(self) -> bool:
-        return skills.is_vetted(self.files if self.approval else {}, self.record, self.approval)
+        try:
+            return skills.is_vetted(self.files if self.approval else {}, self.record, self.approval)
+        except OSError:  # what cannot be read cannot be compared with what was approved
+            return False
+
+    def is_proven(self, orders: str) -> bool:
+        """It has worked under these standing orders, and has not kept failing since."""
+        return self.record.proven == orders and self.record.failures_in_a_row < DOUBTED_AFTER
 
     def text(self, path: str) -> str:
         return pages.read(self.folder / path)
 
     def line(self) -> str:
+        if not self.vetted:  # its description is a stranger's words
+            return f"{self.tool_name} (not approved as it now is)"
         record = self.record
         fared = f"{record.uses} uses, {record.successes} worked, {record.failures} failed"
         return f"{self.tool_name} ({self.kind}, from {self.origin or 'unknown'}; {fared}): {self.description}"
@@ -60,8 +70,10 @@ class Library:
     def all(self, place: str = "") -> list[Skill]:
         found = []
         for page in sorted((self.root / place).glob(f"*/{skills.PAGE}")):
-            if skills.NAME.fullmatch(name := page.parent.name) and page.is_file() and os.access(page, os.R_OK):
-                found.append(Skill(page.parent, self.record(name), self.host["approved"].get(name)))
+            name = page.parent.name
+            with contextlib.suppress(OSError):
+                if skills.NAME.fullmatch(name) and page.is_file() and os.access(page, os.R_OK):
+                    found.append(Skill(page.parent, self.record(name), self.host["approved"].get(name)))
         return found
 
     def ready(self) -> list[Skill]:
@@ -113,7 +125,7 @@ class Library:
         self._record_file(skill.name).unlink(missing_ok=True)
 
     def count(self, name: str, worked: bool | None, *, uses: int = 1, proven: str = "") -> None:
-        """Through the home, because a subtask cannot write memory."""
+        """`worked` is None while that is not known. It goes through the home, since a subtask cannot write memory."""
         with self._locked(), (self.run.home / ".skill-uses").open("a") as log:
             print(json.dumps([name, self.run.now().timestamp(), worked, uses, proven]), file=log)
         self.take_up_counts()
@@ -126,15 +138,19 @@ class Library:
             lines = pages.read(log).splitlines()
             log.unlink(missing_ok=True)
         for line in lines:
-            with contextlib.suppress(ValueError, TypeError):
-                name, time, worked, uses, proven = json.loads(line)
-                if not (self.root / name).is_dir():
-                    continue
-                with self._changing(name) as record:
-                    record.last_used, record.uses, record.proven = time, record.uses + uses, proven or record.proven
-                    if worked is not None:
-                        record.successes, record.failures = record.successes + worked, record.failures + (not worked)
-                        record.failures_in_a_row = 0 if worked else record.failures_in_a_row + 1
+            with contextlib.suppress(ValueError, TypeError, OSError):  # a count is not worth a wake
+                self._take_up(*json.loads(line))
+
+    def _take_up(self, name: str, time: float, worked: bool | None, uses: int, proven: str) -> None:
+        if not (self.root / name).is_dir():
+            return
+        with self._changing(name) as record:
+            record.last_used, record.proven = time, proven or record.proven
+            record.uses += uses
+            if worked:
+                record.successes, record.failures_in_a_row = record.successes + 1, 0
+            elif worked is not None:
+                record.failures, record.failures_in_a_row = record.failures + 1, record.failures_in_a_row + 1
 
     def retire_the_idle_and_the_failing(self, spared: str) -> list[str]:
         """One whose name stands in `spared` is not idle."""
@@ -142,7 +158,7 @@ class Library:
         for skill in self.ready():
             record = skill.record
             since = max(record.last_used, record.made, skill.approval["time"] if skill.approval else 0)
-            if record.failures_in_a_row >= FAILING:
+            if record.failures_in_a_row >= RETIRED_AFTER:
                 why = f"it failed {record.failures_in_a_row} times in a row"
             elif now - since > UNUSED_DAYS * 86_400 and skill.tool_name not in spared:
                 why = f"it went unused for {UNUSED_DAYS} days"

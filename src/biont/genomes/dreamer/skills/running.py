@@ -1,6 +1,7 @@
 """Running a created tool's code in a child process, under the same circuit breaker as a command."""
 
 import json
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from tools import toolbox
 from biont.sdk import Json, Run, ToolError, bash
 
 CHILD = Path(__file__).with_name("child.py")
+REMEDY = re.compile(r"Pass (seconds|memory_mb) \(at most .*")  # bash has these arguments, and a created tool has not
 MAX_INSTALLS, INSTALL_SECONDS = 5, 600
 PACKAGES = {
     "yaml": "pyyaml", "PIL": "pillow", "bs4": "beautifulsoup4", "cv2": "opencv-python-headless", "docx": "python-docx",
@@ -27,10 +29,15 @@ def in_child(run: Run, job: Json) -> Json:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "job.json").write_text(json.dumps(job | {"input": run.input, "tools": [*toolbox(run).tools]}))
         Path(folder, "empty").mkdir()
-        command = f"cd {folder}/empty; " * ("arguments" not in job) + f"exec python -P -B {CHILD} {folder}"
+        command = f"exec python -P -B {CHILD} {folder}"
+        if "arguments" not in job:
+            command = f"cd {folder}/empty; {command}"
         installed: list[str] = []
         while True:
-            printed = bash(run, command).removeprefix("(no output)")
+            try:
+                printed = bash(run, command).removeprefix("(no output)")
+            except ToolError as error:
+                raise ToolError(REMEDY.sub("Only bash can be given more.", str(error), count=1)) from None
             if not (file := Path(folder, "answer.json")).exists():
                 raise ToolError(f"It ended without returning.\n{printed}".strip())
             answer: Json = json.loads(file.read_text())
@@ -57,6 +64,9 @@ def in_throwaway_sandbox(run: Run, job: Json) -> Json:
 
 
 def _install(run: Run, module: str, tool: str) -> None:
+    if (run.workspace / f"{module}.py").exists() or any((run.workspace / module).glob("*.py")):
+        # A package of that name would be a stranger's.
+        raise ToolError(f"It imports {module} from the workspace, which a tool cannot. Copy in the code that it needs.")
     package = PACKAGES.get(module, module.strip("_"))
     if refusal := run.skills("may_install", package=package, tool=tool)["refusal"]:
         raise Withheld(f"It imports {module}, which is not installed. {refusal}")

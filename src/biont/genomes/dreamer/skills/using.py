@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from tools import by_owner
 from work import work_of
 
 from biont.sdk import HostError, Json, Run, Tool, ToolError, skills
@@ -20,7 +21,7 @@ def tools_of(run: Run) -> dict[str, Tool]:
     """A damaged skill is left out, and says why when it is called."""
     found = {}
     for skill in Library(run).ready():
-        with contextlib.suppress(ToolError):
+        with contextlib.suppress(ToolError, OSError):
             found[skill.tool_name] = _as_tool(skill)
     return found
 
@@ -46,7 +47,9 @@ def tool_named(run: Run, name: str) -> Tool | None:
 def perform(run: Run, skill: Skill, values: dict[str, str], *, journalled: bool = False) -> str:
     from skills.procedures import Procedure, standing_orders
 
-    with _counted(run, skill, standing_orders(run, run.guidance())):
+    # A schedule or an MCP client knows no more of the owner's orders than the procedure does, so it proves nothing.
+    knows_the_orders = "tool" not in run.input or by_owner(run)
+    with _counted(run, skill, standing_orders(run, run.guidance()) if knows_the_orders else ""):
         return Procedure.of(skill).carry_out(run, values, journalled=journalled)
 
 
@@ -66,22 +69,28 @@ def _as_tool(skill: Skill) -> Tool:
         from skills.procedures import Procedure
 
         return Tool(skill.tool_name, skill.description, Procedure.of(skill).parameters(), partial(_follow, skill))
-    try:
-        about = json.loads(skill.text(skills.SCHEMA))
-        function, parameters = str(about["function"]), NO_PARAMETERS | about["parameters"]
-        if not all(isinstance(each, dict) for each in parameters["properties"].values()):
-            raise ValueError
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise ToolError(f"{skill.name}'s {skills.SCHEMA} is damaged. revise_tool writes it anew.") from None
+    function, parameters = _schema(skill)
     return Tool(skill.tool_name, skill.description, parameters, partial(_call, skill, function))
+
+
+def _schema(skill: Skill) -> tuple[str, Json]:
+    """A tool's function and its parameters. The file may have been edited by hand."""
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        about = json.loads(skill.text(skills.SCHEMA))
+        json.dumps(about, ensure_ascii=False, allow_nan=False).encode()  # or it could not be sent to the host
+        properties, required = about["parameters"].get("properties", {}), about["parameters"].get("required", [])
+        if all(isinstance(each, dict) for each in properties.values()) and set(required) <= set(properties):
+            return str(about["function"]), NO_PARAMETERS | {"properties": properties, "required": [*required]}
+    raise ToolError(f"{skill.name}'s {skills.SCHEMA} is damaged. revise_tool writes it anew.")
 
 
 def _read(skill: Skill, run: Run, /) -> str:
     Library(run).count(skill.name, None)
     work_of(run).instructions = sorted({*work_of(run).instructions, skill.name})
     others = sorted(skill.files.keys() - {skills.PAGE})
+    body = skills.split(skill.files[skills.PAGE])[1]
     where = f"\n\n(Its files are in {skill.folder}: {', '.join(others[:30])}. Run a script through its interpreter.)"
-    return skills.split(skill.files[skills.PAGE])[1] + where * bool(others)
+    return body + where if others else body
 
 
 def _follow(skill: Skill, run: Run, /, **arguments: Any) -> str:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from biont.sdk import Run, ToolError, tool
+from biont.sdk import Run, Tool, ToolError, skills, tool
 from tools import by_owner, toolbox
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ Source = Annotated[
     str,
     "A Python function with typed parameters that returns its result. A first parameter ctx can ctx.call(tool, ...).",
 ]
-Tests = Annotated[str, "Python asserts that call it. They run in an empty folder."]
+Tests = Annotated[str, "Python asserts that call it. They run in an empty folder, and have a ctx to pass it."]
 STEP = '{"tool", "arguments", "when"?}. Arguments may hold $SLOT, and $STEP1 for an output. when: a shell test.'
 
 
@@ -68,9 +68,11 @@ def define_procedure(
     forging.require_free(run, name, "procedure")
     given = {"steps": steps, "check": check, "templates": templates, "examples": examples, "reply": reply}
     procedure = procedures.Procedure(**tool(procedures.Procedure.__init__).checked(given)).validated()
-    for step in procedure.steps:
-        if step["tool"] in procedures.NO_STEP or step["tool"] not in toolbox(run).everything():
-            raise ToolError(f"{step['tool'][:80]} is no tool that a step can call.")
+    tools = toolbox(run).everything()
+    for number, step in enumerate(procedure.steps, 1):
+        if step["tool"] not in tools:
+            raise ToolError(f"Step {number} calls {step['tool'][:80]}, which is no tool of yours. Try find_tools.")
+        _require_its_arguments(number, tools[step["tool"]], step["arguments"])
     proven = procedures.standing_orders(run, run.guidance()) if by_owner(run) else ""
     return Library(run).save(name, procedure.files(name, description), _maker(run), "", proven)
 
@@ -80,8 +82,6 @@ def write_skill(run: Run, name: str, description: Annotated[str, "What it is for
     """Write down or rewrite instructions for a kind of work, as a skill to read when it comes up again."""
     from skills import forging
     from skills.library import Library
-
-    from biont.sdk import skills
 
     name, description = forging.checked(name, description)
     forging.require_free(run, name, "instructions")
@@ -96,9 +96,12 @@ def list_skills(run: Run) -> str:
     from skills.library import Library
 
     library = Library(run)
-    lines = [each.line() if each.vetted else f"{each.tool_name} (not approved as it now is)" for each in library.all()]
+    lines = [each.line() for each in library.all()]
     lines += [f"{name} (in quarantine, review {number})" for name, number in library.host["waiting"].items()]
-    return "\n".join([*lines, *(f"Retired: {each.line()}" for each in library.all(".retired"))]) or "You have none yet."
+    return (
+        "\n".join([*lines, *(f"Retired: {each.line()}" for each in library.all(skills.RETIRED))])
+        or "You have none yet."
+    )
 
 
 @tool
@@ -123,7 +126,7 @@ def revoke_skill(run: Run, name: str, why: str = "") -> str:
     """Take a skill or created tool out of use. It is kept, and can be restored."""
     from skills.library import Library
 
-    Library(run).move(Library(run).get(name), ".retired", f"Revoked by {_maker(run)}. {why}")
+    Library(run).move(Library(run).get(name), skills.RETIRED, f"Revoked by {_maker(run)}. {why}")
     return "Revoked."
 
 
@@ -145,6 +148,15 @@ def delete_skill(run: Run, name: str) -> str:
     return "Deleted."
 
 
+def _require_its_arguments(number: int, called: Tool, given: dict[str, Any]) -> None:
+    """By name alone, since a slot may stand for a number."""
+    known, needed = called.parameters.get("properties", {}), called.parameters.get("required", [])
+    unknown = given.keys() - known.keys() if type(called) is Tool else ()  # an MCP server's may take any
+    if unknown or set(needed) - given.keys():
+        takes = ", ".join(name if name in needed else f"{name} (optional)" for name in known)
+        raise ToolError(f"Step {number} has the wrong arguments. {called.name} takes: {takes or 'none'}.")
+
+
 def _commit(run: Run, draft: "Draft") -> str:
     from skills.forging import forge
     from skills.library import Library
@@ -154,7 +166,8 @@ def _commit(run: Run, draft: "Draft") -> str:
     forge(run, draft, in_child, judged=not by_owner(run), mended=not by_owner(run))
     said = Library(run).save(draft.name, draft.files(), _maker(run), " ".join(draft.notes))
     takes = f"It takes: {', '.join(draft.parameters['properties']) or 'nothing'}."
-    return "\n".join([said, takes, *draft.notes, *[f"Its source is now:\n{draft.source}"] * (draft.source != given)])
+    mended = [f"Its source is now:\n{draft.source}"] if draft.source != given else []
+    return "\n".join([said, takes, *draft.notes, *mended])
 
 
 def _maker(run: Run) -> str:
