@@ -291,6 +291,28 @@ def test_the_will_page_shows_goals_and_reasons_and_steers_and_schedules(world, v
     expect(page.get_by_role("dialog")).to_contain_text("It has not run yet.")
 
 
+def test_mail_and_the_board_are_shown_as_text_as_they_come_and_a_creature_changes_gardens(world, model, visit):
+    world.spawn()
+    world.spawn("bo")
+    page = visit("mail")
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.get_by_text("Nothing is posted.")).to_be_visible()
+    model.script.append("Two snipe.")
+    world.tool("send_mail", to="bo", subject=HOSTILE, text=f"{HOSTILE}\u202e", data={"x": HOSTILE})
+    world.tool("post_to_board", subject="Tides", text=HOSTILE)
+    expect(page.locator(".thread").first.locator(".letter")).to_contain_text(["U+202E", "Two snipe."])
+    expect(page.get_by_role("article", name="Post")).to_contain_text("<script>alert(1)</script>")
+    assert page.locator(LIVE_MARKUP).count() == 0
+    assert not any(page.locator("html, .page").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)"))
+
+    press(visit("c/bo"), "Settings")
+    page.get_by_role("dialog").get_by_role("textbox", name="Garden").fill("Moor")
+    confirm(page, "Save")
+    visit("mail").get_by_role("link", name="moor").click()
+    expect(page.get_by_text("1 creature in the garden moor")).to_be_visible()
+    expect(page.locator(".letter")).to_have_count(0)
+
+
 def test_a_memory_is_corrected_and_another_forgotten(world, visit):
     ada = Player(world)
     (ada.memory / "observations.md").write_text("# Observations\n\n- The gate code is 4417.\n- The cat is Zanzibar.\n")

@@ -88,8 +88,11 @@ def good_calls(url):
         "mqtt_publish": {"topic": "marsh/count", "payload": "2"},
         "delegate_edit": {"instruction": "Tidy."},
         "start_job": {"name": "job", "command": "biont wake_me --text Finished"},
-        "start_service": {"name": "idle", "command": "sleep 600"},
+        "start_service": {"name": "idle", "command": "sleep 600", "port": 8123},
         "service_log": {"name": "idle"},
+        "publish_service": {"name": "idle"},
+        "send_mail": {"to": "bo", "subject": "Snipe", "data": {"seen": 2}},
+        "post_to_board": {"subject": "Snipe"},
         "remove_service": {"name": "idle"},
         "settle_hypothesis": {"id": 1},
         "say": {"text": "All is well."},
@@ -119,6 +122,8 @@ def test_every_tool_works_on_good_arguments_and_explains_bad_ones(hub, broker, s
     world.configure(models={"scripted": {"context": 500_000, "price": {"input": 0, "output": 0}}})
     world.configure(gateway={"max_output_tokens": 100_000}, evolution={"practice_tasks": 0})
     ada = world.spawn(genome="dreamer")
+    world.spawn("bo")
+    world.post("creatures/bo/stop")
     (ada / "memory/hypotheses.md").write_text("- [H1 open, after event 1] The clone of acme/sums takes commits.\n")
     allow(world, site, tools=["web", "browser", "services", "coder"])
     world.request("PUT", "creatures/ada/github", {"repos": ["acme/sums"]})

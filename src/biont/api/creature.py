@@ -157,6 +157,7 @@ def _add_to_wake(services: Services, run: Run, addition: Addition) -> None:
     services.conversations.append(run.creature, addition.messages)
     services.inbox.place(run.creature, addition.placed)
     if addition.reply.strip():
+        services.inbox.on_closing_words(run.creature, run.id, addition.reply)
         services.inbox.answer(run.creature, run.id, addition.reply[:MAX_SAID], unasked_too=run.owes_result)
         run.acknowledged = run.owes_result = False
 

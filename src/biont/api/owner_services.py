@@ -12,7 +12,7 @@ from biont.reach.programs.records import Plan, Program
 
 def service_routes(host: Host, gate: Gate) -> APIRouter:
     router = APIRouter(prefix="/api/creatures/{name}/services")
-    keeper, book = host.keeper, host.programs
+    keeper, book, publishing = host.keeper, host.programs, host.gardens.publishing
 
     def spelled(name: str) -> str:
         return host.services.creatures.get(name).name
@@ -21,7 +21,7 @@ def service_routes(host: Host, gate: Gate) -> APIRouter:
         return keeper.records.get(spelled(name), service)
 
     def view(program: Program) -> dict[str, Any]:
-        return asdict(program) | {"status": keeper.status(program)}
+        return asdict(program) | {"status": keeper.status(program), "published": publishing.address(program)}
 
     @router.get("")
     async def list_services(name: str) -> list[dict[str, Any]]:
@@ -46,6 +46,17 @@ def service_routes(host: Host, gate: Gate) -> APIRouter:
     @router.post("/{service}/stop")
     async def stop_service(name: str, service: str) -> dict[str, Any]:
         book.stop(found(name, service))
+        return view(found(name, service))
+
+    @router.post("/{service}/publish")
+    async def publish_service(name: str, service: str) -> dict[str, Any]:
+        """The creatures of its garden then reach it."""
+        publishing.set(found(name, service), True, "owner")
+        return view(found(name, service))
+
+    @router.post("/{service}/withdraw")
+    async def withdraw_service(name: str, service: str) -> dict[str, Any]:
+        publishing.set(found(name, service), False, "owner")
         return view(found(name, service))
 
     @router.post("/{service}/link")

@@ -25,6 +25,7 @@ class CreatureView(BaseModel):
     genome: str
     model: str | None
     manual: bool
+    garden: str
     sandbox: str
     spent_today_usd: float
     daily_budget_usd: float

@@ -9,6 +9,7 @@ from biont.cli import (
     channels,
     creatures,
     evolution,
+    garden,
     github,
     grants,
     hosting,
@@ -36,7 +37,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    services, github, mcp, mcp_servers, skills,
+    services, github, mcp, mcp_servers, skills, garden,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

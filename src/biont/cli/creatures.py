@@ -56,6 +56,7 @@ def show_state(creature: dict[str, object]) -> None:
     help="auto adopts what wins a trial; ask always asks you; free adopts whatever passes its vitals.",
 )
 @network_option
+@click.option("--garden", default="main", metavar="GARDEN", help="It shares mail with the creatures in it.")
 @click.option("--lock", "locked", is_flag=True, help="Turn the approval lock on.")
 @click.option("--manual", is_flag=True, help="It acts only when spoken to.")
 def spawn(name: str, purpose: str, genome: str | None, model: str | None, evolve: str, **terms: object) -> None:

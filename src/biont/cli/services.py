@@ -17,6 +17,7 @@ def _ask(method: str, name: str, *path: str, body: object = None) -> Any:
 
 def _show(program: dict[str, Any]) -> None:
     port = f" on port {program['port']}" * bool(program["port"])
+    port += f", published at {program['published']}" * bool(program["published"])
     line = f"{program['kind'].capitalize()} {program['name']}{port}: {program['status']}. {program['detail']}"
     show(f"{line.strip()}\n  {program['command']}")
 
@@ -82,6 +83,22 @@ def start(name: str, service: str) -> None:
 def stop(name: str, service: str) -> None:
     """Stop it until you start it."""
     _show(_ask("POST", name, service, "stop"))
+
+
+@services.command()
+@service_argument
+@click.pass_obj
+def publish(name: str, service: str) -> None:
+    """Let the creatures of its garden reach it."""
+    _show(_ask("POST", name, service, "publish"))
+
+
+@services.command()
+@service_argument
+@click.pass_obj
+def withdraw(name: str, service: str) -> None:
+    """Keep the creatures of its garden from it again."""
+    _show(_ask("POST", name, service, "withdraw"))
 
 
 @services.command("open")

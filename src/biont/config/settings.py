@@ -170,6 +170,13 @@ class Mqtt(Section):
     retry_seconds: float = Field(1, gt=0, description="The gap after a lost connection; it doubles, up to a minute.")
 
 
+class Mail(Section):
+    per_day: int = Field(
+        30, ge=2, le=1000, description="Wakes of a creature by its neighbours in 24 hours, and posts that it may write."
+    )
+    chain: int = Field(10, ge=1, description="Letters that may lead to one another without a pause or a word from you.")
+
+
 class Commands(Section):
     seconds: float = Field(120, gt=0, description="Wall time for a command, unless the call asks for more.")
     memory_mb: int = Field(500, ge=1, description="Memory for a command, unless the call asks for more.")
@@ -303,6 +310,7 @@ class Settings(Section):
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})
     mqtt: Mqtt = Mqtt.model_validate({})
+    mail: Mail = Mail.model_validate({})
     coder: Coder = Coder.model_validate({})
     browser: Browser = Browser.model_validate({})
     mcp: Mcp = Mcp.model_validate({})

@@ -26,6 +26,7 @@ from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
+from biont.reach.garden.service import Gardens
 from biont.reach.github.service import GitHub
 from biont.reach.mcp.client.service import McpClient
 from biont.reach.mcp.serving import Server
@@ -53,6 +54,7 @@ class Host(Habitat):
         self.keeper = Keeper(self)
         self.programs = Book(self, self.keeper)
         self.catalogue.offer_group("services", program_tools.tools_of(self.programs, self.keeper))
+        self.gardens = Gardens(self, self.keeper)
         self.catalogue.offer_group("browser", browser.tools(Browsers(self)))
         self.skills = Shelf(self.services)
         installing.wake_on_yes(self)

@@ -29,7 +29,7 @@ MAX_WATCHED = 1000
 DESCRIPTIONS = TypeAdapter(list[ToolFunction])
 LEAD_TO_A_MODEL = frozenset(
     {"propose", "request_evolution", "request_contest", "schedule", "watch", "schedule_subtask", "message_subtask"}
-    | {"delegate_edit", "start_service", "start_job", "github_watch", "mqtt_subscribe", "look_at_image"}
+    | {"delegate_edit", "start_service", "start_job", "github_watch", "mqtt_subscribe", "look_at_image", "send_mail"}
 )
 """The host's tools that set off model calls, which a scheduled command or tool must not."""
 

@@ -12,6 +12,7 @@ from biont.store.journal import Journal
 
 State = Literal["awake", "asleep", "stopped", "stuck", "failed"]
 Evolve = Literal["auto", "ask", "free"]
+FIRST_GARDEN = "main"
 SWITCHES = ("manual", "unfinished", "evolving", "locked", "background", "retries")
 BLOCKED = ("budget", "provider", "model", "sandbox")
 """Reasons for a sleep that the creature did not choose, and that a change of settings may end."""
@@ -54,6 +55,7 @@ class Creature:
     background_failures: int = 0
     retries: bool = True
     focus: str = ""
+    garden: str = FIRST_GARDEN
 
     @property
     def may_think(self) -> bool:
@@ -78,6 +80,9 @@ class Creatures:
 
     def all(self) -> list[Creature]:
         return self._select("1 ORDER BY name")
+
+    def in_garden(self, garden: str) -> list[Creature]:
+        return self._select("garden = ? ORDER BY name", garden)
 
     def awake(self) -> list[Creature]:
         return self._select("state = 'awake'")

@@ -66,6 +66,7 @@ class Forgetting:
         lines = [(name, line) for name, line in lines if self._concerns(line)]
         lines += [(f"schedule {number}", " ".join(text.split())) for number, text in self._traces.schedules().items()]
         lines += [(f"service {name}", " ".join(text.split())) for name, text in self._traces.programs().items()]
+        lines += [(f"mail {number}", " ".join(text.split())) for number, text in self._traces.mail().items()]
         if await self._browser_holds_it():
             lines.append(("browser", "its cookies and local storage, and with them its logins"))
         return Found(self._events, [f"{name}: {line[:SHOWN]}" for name, line in lines])

@@ -1,6 +1,6 @@
 """Messages to creatures. One stays here, through any crash, until it is answered or closed with a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ SENDERS = {
     "owner": "your owner", "host": "the host", "schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook",
     "mqtt": "your MQTT broker", "subtask": "a subtask of yours", "service": "a service", "job": "a background job",
     "github": "GitHub", "mcp": "an MCP client, not your owner", "xiaozhi": "a xiaozhi assistant, not your owner",
+    "mail": "another creature, not your owner",
 }  # fmt: skip
 
 
@@ -37,6 +38,8 @@ class Inbox:
         self._database = database
         self._journal = journal
         self._clock = clock
+        self.on_closing_words: Callable[[str, int, str], None] = lambda _creature, _run, _words: None
+        """Sees them before they go to the owner, and may close the messages that they would answer."""
 
     def known(self, creature: str, key: str | None) -> int | None:
         """The message that was already accepted under a sender's key."""

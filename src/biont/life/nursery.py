@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -16,7 +17,7 @@ from biont.gateway.roles import NO_MODEL, main_names
 from biont.life import genomes
 from biont.life.background import can_think
 from biont.life.charter import MAX_CORE, principles_in
-from biont.life.creatures import Creature, Evolve
+from biont.life.creatures import FIRST_GARDEN, Creature, Evolve
 from biont.life.folders import Folders
 from biont.life.grants import Grant
 from biont.life.reviews import Review
@@ -40,6 +41,13 @@ def check_name(name: str) -> None:
         raise BiontError(f"{name[:80]!r} is not a valid name. {rule}")
 
 
+def _garden_name(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise ValueError("use up to 64 letters, digits, - or _, starting with a letter or a digit")
+    return name
+
+
+GardenName = Annotated[str, Caseless, AfterValidator(_garden_name)]
 Purpose = Annotated[str, Field(max_length=20_000), AfterValidator(not_blank)]
 
 
@@ -59,6 +67,7 @@ class Terms(BaseModel):
     background: bool = Field(True, description="Whether it may think in the background.")
     retries: bool = Field(True, description="Whether it mends a new tool that fails, and tries it again.")
     focus: str = Field("", max_length=300, description="The field that it invents in. Empty: whatever it remembers.")
+    garden: GardenName = Field(FIRST_GARDEN, description="It shares mail, a board and services with those in it.")
 
 
 class Birth(Terms):
@@ -74,6 +83,8 @@ class Nursery:
         self._services = services
         self._supervisor = supervisor
         self._one_at_a_time = asyncio.Lock()
+        self.on_move: Callable[[], None] = lambda: None
+        """Commits together with a change of garden."""
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
@@ -105,6 +116,7 @@ class Nursery:
                 background=birth.background,
                 retries=birth.retries,
                 focus=services.config.scrub(birth.focus),
+                garden=birth.garden,
             )
             with services.database.transaction(durable=True):
                 services.creatures.add(creature)
@@ -139,6 +151,8 @@ class Nursery:
                 changes["background_at"] = services.clock()
             if changes:
                 services.creatures.update(name, **changes)
+            if "garden" in changes:
+                self.on_move()
             if purpose:
                 Folders(services.home, creature.name).set_purpose(purpose)
         if purpose and not creature.manual:

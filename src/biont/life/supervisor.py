@@ -43,6 +43,8 @@ class Supervisor:
         self._lasting: dict[asyncio.Task[Any], str] = {}
         self.on_run_end: Callable[[Run, Ending], Ending] = lambda _, ending: ending
         """Sees each ending before it takes effect, and may put another in its place."""
+        self.before_waking: Callable[[], None] = lambda: None
+        """May deliver messages that have waited for their creature to be free."""
         self._held: set[str] = set()
         self._pausing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._nudge = asyncio.Event()
@@ -74,6 +76,7 @@ class Supervisor:
         if self.panicking or self._closing:
             return
         self._tend_subtasks()
+        self.before_waking()
         self._make_way()
         busy = awake | self._held
         room = max(0, self._services.config.settings.life.max_awake - len(awake))

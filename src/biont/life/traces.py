@@ -32,6 +32,7 @@ class Traces:
         self._erase_mqtt()
         self._erase_programs()
         self._erase_tool_lists()
+        self._erase_mail()
         for review in self.reviews():
             if review.kind == "mind":  # its proposal could never be decided without it
                 database.write("UPDATE reviews SET subject = ?, why = '', note = '' WHERE id = ?", GONE, review.id)
@@ -60,6 +61,21 @@ class Traces:
                 "heard": [each for each in record["heard"] if not self._holds_phrase(each)],
             }
             database.write("UPDATE mqtt SET record = ? WHERE creature = ?", json.dumps(record), self._creature)
+
+    def mail(self) -> dict[int, str]:
+        """Its posts, and the letters from and to it, that it could read again."""
+        sql = (
+            "SELECT id, subject || ' ' || text || ' ' || iif(data = 'null', '', data), event, message FROM mail"
+            " WHERE (sender = ?1 OR recipient = ?1) AND state != 'erased'"
+        )
+        rows, found = self._services.database.all(sql, self._creature), self._found()
+        return {number: text for number, text, *events in rows if self._holds_phrase(text) or found & set(events)}
+
+    def _erase_mail(self) -> None:
+        """The rows stay, since they count towards the limits on mail."""
+        sql = "UPDATE mail SET state = 'erased', subject = '', text = '', data = 'null' WHERE id = ?"
+        for number in self.mail():
+            self._services.database.write(sql, number)
 
     def _erase_tool_lists(self) -> None:
         """An MCP server's descriptions stay away until the owner or the creature has it list them again."""

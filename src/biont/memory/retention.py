@@ -10,7 +10,7 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 BULK = """('model_call', 'tool_call', 'tool_result', 'host_tool', 'state', 'progress', 'decision', 'background',
-    'connection')"""
+    'connection', 'mail')"""
 PAGE = 2000
 
 
@@ -39,6 +39,7 @@ class Retention:
                 break
             self._journal.erase(old)
             await self._recall.forget(creature, old)
+        self._database.write("DELETE FROM mail WHERE time < ?2 AND (sender = ?1 OR recipient = ?1)", creature, cutoff)
         history = MemoryFolder(self._config.home, creature).history
         if history.repository.exists():
             await asyncio.to_thread(history.cut_before, cutoff)

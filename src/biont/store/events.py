@@ -149,6 +149,14 @@ class Service(Event):
 
 
 @dataclass(frozen=True)
+class Mailed(Event):
+    """A creature sent a letter, or posted on its garden's board."""
+
+    kind = "mail"
+    text: str
+
+
+@dataclass(frozen=True)
 class Notice(Event):
     """Something that the owner should know."""
 

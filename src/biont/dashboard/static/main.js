@@ -8,6 +8,7 @@ import { h } from "./lib/dom.js";
 import { capital } from "./lib/format.js";
 import { connect } from "./lib/live.js";
 import { keepState, state, watch } from "./lib/state.js";
+import { mailPage } from "./mail/page.js";
 import { reviewsPage } from "./reviews/page.js";
 import { spendPage } from "./spend/page.js";
 import { empty } from "./ui/parts.js";
@@ -37,6 +38,7 @@ function show() {
   main.replaceChildren(root);
   document.title = `${place === "c" ? rest[0] : capital(place)} · Biont`;
   if (place === "c" && rest.length) creaturePage(root, leaving.signal, ...rest);
+  else if (place === "mail") mailPage(root, leaving.signal, ...rest);
   else if (PAGES.has(place)) PAGES.get(place)(root, leaving.signal);
   else root.append(empty("garden", "There is no such page", h("a", { href: "#/" }, "Back to the garden")));
 }

@@ -12,7 +12,7 @@ from biont.life.running import cancel, outcome
 from biont.life.runs import Ending, Run
 from biont.reach.programs.live import LOG_CHARACTERS, Line, Live
 from biont.reach.programs.records import Program, Records
-from biont.reach.programs.switchboard import Switchboard
+from biont.reach.programs.switchboard import Neighbourhood, Switchboard
 from biont.store import events
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Keeper:
         self._nudge = asyncio.Event()
         self.change = asyncio.Event()
         """Set, and replaced, whenever what is declared changes."""
+        self.neighbourhood: Neighbourhood | None = None
         habitat.runner.switchboard = lambda run, bound: Switchboard(self, run).on(bound)
 
     async def serve(self) -> None:
@@ -69,9 +70,13 @@ class Keeper:
         if live := self._live.get(program.id):
             live.called_off = True
             cancel(live.task)
+        self.announce()
+        self._nudge.set()
+
+    def announce(self) -> None:
+        """Have every run look again at the ports that it can reach."""
         self.change.set()
         self.change = asyncio.Event()
-        self._nudge.set()
 
     def status(self, program: Program) -> str:
         if program.state != "active":
@@ -90,10 +95,11 @@ class Keeper:
     def live_in(self, run: Run) -> Live | None:
         return next((each for each in self._live.values() if each.run is run), None)
 
-    def ports(self, creature: str) -> set[int]:
+    def ports(self, run: Run) -> set[int]:
         if self._habitat.runner.sandbox.name == "none":  # all share the machine's network then
             return set()
-        return {each.port for each in self.records.of(creature) if each.port and each.state == "active"}
+        own = {each.port for each in self.records.of(run.creature) if each.port and each.state == "active"}
+        return own | set(self.neighbourhood.ports(run) if self.neighbourhood else ())
 
     async def connect(self, creature: str, port: int) -> Line:
         for live in self._live.values():

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING, Any, Protocol
 
 from biont.errors import BiontError
 from biont.life.runs import Run
+from biont.reach.programs.records import Program
 
 if TYPE_CHECKING:
     from biont.reach.programs.keeper import Keeper
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
 MAX_LINES = 64
 CHUNK = 64 << 10
 LOG_PAUSE = 0.02  # a flood of output slows its writer, and not the host
+
+
+class Neighbourhood(Protocol):
+    """The services that creatures have published to each other."""
+
+    def ports(self, run: Run) -> dict[int, int]: ...
+
+    def admit(self, run: Run, program: Program) -> None: ...
 
 
 class Switchboard:
@@ -57,15 +66,29 @@ class Switchboard:
             elif word == b"ports":
                 await self._tell_ports(writer, own.program.port if own else None)
             else:
-                far_reader, far_writer = await self._keeper.connect(self._run.creature, int(word))
-                with contextlib.closing(far_writer):
-                    await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
+                await self._put_through(int(word), reader, writer)
         writer.close()
+
+    async def _put_through(self, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        keeper, run, neighbourhood = self._keeper, self._run, self._keeper.neighbourhood
+        number = neighbourhood.ports(run).get(port) if neighbourhood else None
+
+        def still_allowed() -> bool:
+            """An open line carries nothing more once its service is withdrawn, or either end has changed gardens."""
+            return not (neighbourhood and number) or neighbourhood.ports(run).get(port) == number
+
+        if neighbourhood and number and (published := keeper.records.find(number)):
+            neighbourhood.admit(run, published)
+            far_reader, far_writer = await keeper.connect(published.creature, published.port or 0)
+        else:
+            far_reader, far_writer = await keeper.connect(run.creature, port)
+        with contextlib.closing(far_writer):
+            await asyncio.gather(_copy(reader, far_writer, still_allowed), _copy(far_reader, writer, still_allowed))
 
     async def _tell_ports(self, writer: asyncio.StreamWriter, own: int | None) -> None:
         told = None
         while True:
-            change, ports = self._keeper.change, self._keeper.ports(self._run.creature) - {own}
+            change, ports = self._keeper.change, self._keeper.ports(self._run) - {own}
             if ports != told:
                 writer.write(" ".join(map(str, told := ports)).encode() + b"\n")
                 await writer.drain()
@@ -73,9 +96,9 @@ class Switchboard:
                 await change.wait()
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, allowed: Callable[[], bool]) -> None:
     with contextlib.suppress(OSError):
-        while chunk := await reader.read(CHUNK):
+        while (chunk := await reader.read(CHUNK)) and allowed():
             writer.write(chunk)
             await writer.drain()
     with contextlib.suppress(OSError, RuntimeError):  # it may be closed already

@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { mood, plural, sum, usd } from "../lib/format.js";
 import { keepUp } from "../lib/live.js";
 import { state, watch } from "../lib/state.js";
-import { action, failure, heading, when } from "../ui/parts.js";
+import { action, badge, failure, heading, when } from "../ui/parts.js";
 import { sigil } from "../ui/sigil.js";
 import { controls, spending, status, warnings } from "./controls.js";
 import { modelForm } from "./model.js";
@@ -14,7 +14,7 @@ import { spawn } from "./terms.js";
 const spawnButton = () => action("Spawn a creature", spawn, { glyph: "plus", look: "primary" });
 
 function plot(creature) {
-  const { name, last_thought: thought } = creature;
+  const { name, garden, last_thought: thought } = creature;
   return h(
     "article.card.plot",
     { "data-key": name, "aria-label": name },
@@ -23,7 +23,7 @@ function plot(creature) {
       sigil(creature),
       h(
         ".who",
-        h(".row", h("h2", h("a", { href: `#/c/${name}` }, name)), warnings(creature)),
+        h(".row", h("h2", h("a", { href: `#/c/${name}` }, name)), garden !== "main" && badge(garden), warnings(creature)),
         h("p", status(creature)),
       ),
     ),

@@ -8,6 +8,7 @@ import { action, toast } from "../ui/parts.js";
 
 export const EVOLVE = { auto: "Adopt what wins a trial", ask: "Always ask me", free: "Adopt whatever runs" };
 export const NETWORKS = { public: "Public internet", listed: "Listed hosts", none: "None" };
+const NAME = "[A-Za-z0-9][A-Za-z0-9_\\-]{0,63}";
 const NAME_RULE = "Letters, digits, - and _";
 
 async function usual() {
@@ -30,6 +31,11 @@ function termFields({ main, offers, daily, network }, own = {}) {
     ),
     field("Changes to its own mind", select("evolve", EVOLVE, own.evolve)),
     field("Network", select("network", NETWORKS, own.network ?? network), "biont grant lists hosts, and mounts folders."),
+    field(
+      "Garden",
+      h("input", { name: "garden", required: true, pattern: NAME, title: NAME_RULE, value: own.garden ?? "main" }),
+      "Creatures in one garden share mail, a board and published services.",
+    ),
     tick("locked", "Approval lock", "Anything that runs or changes something waits for your yes.", own.locked),
   ];
 }
@@ -39,6 +45,7 @@ const termsOf = (values) => ({
   model: values.model.trim() || null,
   daily_budget: numberOrNull(values.daily_budget),
   evolve: values.evolve,
+  garden: values.garden,
   locked: "locked" in values,
 });
 
@@ -65,7 +72,7 @@ export async function spawn() {
   const name = {
     name: "name",
     required: true,
-    pattern: "[A-Za-z0-9][A-Za-z0-9_\\-]{0,63}",
+    pattern: NAME,
     title: NAME_RULE,
     placeholder: "sprout",
   };

@@ -163,6 +163,7 @@ export function entryView(entry, result, running) {
       data.refusal
         ? line(entry, "alert", "warn", `Kept from ${data.text}: ${data.refusal}.`)
         : line(entry, "dot", "plain", `Turned to ${data.text}.`),
+    mail: () => line(entry, "mail", "plain", data.text),
     erased: () => line(entry, "trash", "plain", "This event has been erased."),
   };
   const view = Object.hasOwn(views, entry.kind)

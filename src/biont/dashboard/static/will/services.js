@@ -19,7 +19,7 @@ function add(name) {
   );
 }
 
-function row(creature, { id, name, kind, command, port, author, state, status, detail }) {
+function row(creature, { id, name, kind, command, port, author, state, status, detail, published }) {
   const path = `creatures/${creature}/services/${name}`;
   const button = (label, glyph, work) => action(label, work, { glyph, bare: true });
   const open = async () => void window.open((await post(`${path}/link`)).url, "_blank", "noopener,noreferrer");
@@ -33,6 +33,7 @@ function row(creature, { id, name, kind, command, port, author, state, status, d
     badge(kind),
     badge(status, TONES[status]),
     port && h("span", `port ${port}`),
+    published && h("span", `published at ${published}`),
     h("span", author === "owner" ? "set by you" : "set by itself"),
     status !== "running" && detail && h("span", detail),
   ];
@@ -41,6 +42,7 @@ function row(creature, { id, name, kind, command, port, author, state, status, d
     { "data-key": id },
     h("div", h("p.excerpt", h("b", name), " ", exact(command)), h("small", notes)),
     port && status === "running" && action("Open", open),
+    port && button(published ? "Withdraw" : "Publish", "garden", () => post(`${path}/${published ? "withdraw" : "publish"}`)),
     button("Log", "search", showLog),
     state === "active"
       ? button("Stop", "stop", () => post(`${path}/stop`))

@@ -1,0 +1,1 @@
+"""Gardens: mail, a board and services that creatures share with their neighbours."""
