@@ -1,14 +1,20 @@
 """What the tests of mail keep doing."""
 
+from biont.api.views import creature_view
+from tests.world import eventually, is_resting
+
 
 def settle(world):
-    """Until no creature is at work, and no letter that could be delivered is left."""
-    while True:
-        before = world.inside(world.host.services.journal.latest)
-        world.inside(world.host.supervisor.tick)
-        world.advance(0)
-        if before == world.inside(world.host.services.journal.latest):
-            return
+    """Until no creature is at work, and no letter that could be delivered is left. Each letter renews the patience."""
+    host = world.host
+
+    def look():
+        host.supervisor.tick()
+        resting = all(is_resting(vars(creature_view(host, each))) for each in host.services.creatures.all())
+        return resting, host.services.database.value("SELECT count(heard) FROM mail")
+
+    while not (seen := world.inside(look))[0]:
+        eventually(lambda seen=seen: world.inside(look) != seen)
 
 
 def letters(world, *fields):

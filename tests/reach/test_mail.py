@@ -51,6 +51,13 @@ def test_a_letter_wakes_its_recipient_quoted_and_the_answer_returns_to_the_asker
     settle(world)
     assert letters(world, "text", "reply_to", "state")[2:] == [("And today?", 2, "answered"), ("Three.", 3, "waiting")]
 
+    # Unless it has worked since.
+    model.script += [call("bash", command=each) for each in ("biont send_mail --reply_to 5 --text Soon.", "true")]
+    model.script.append("Four.")
+    world.tool("send_mail", "owner", to="bo", text="Count again.")
+    settle(world)
+    assert letters(world, "text", "thread")[-2:] == [("Soon.", 5), ("Four.", 5)]
+
     # Words that also answer the owner are for the owner alone.
     model.script += [gate := Gate(call("bash", command="true")), "The door code is 4417."]
     world.tool("send_mail", "owner", to="bo", text="Any news?")
