@@ -14,6 +14,7 @@ class Home:
         self.lock = self.root / "host.lock"
         self.address = self.root / "host.json"
         self.creatures = self.root / "creatures"
+        self.genomes = self.root / "genomes"
         self.lineage = self.root / "lineage"
         self.memories = self.root / "memories"
         self.recall = self.root / "recall"

@@ -14,6 +14,7 @@ from biont.store import events
 from tests.dreamer.player import Player, fact, finish
 from tests.evolution.breeder import HINT, Breeder
 from tests.reach.github_site import GitHubSite
+from tests.stock.samples import publish, sample
 from tests.world import Gate, eventually, processes_with, text_of
 
 PIXEL = base64.b64decode(
@@ -358,3 +359,32 @@ def test_repositories_are_listed_and_a_write_is_reviewed_and_merges_are_counted(
         world.now += 3600
         expect(page.get_by_text("1 of 1 pull request merged")).to_be_visible()
         expect(page.get_by_role("link", name="acme/sums#1")).to_have_attribute("href", f"{hub.url}/acme/sums/pull/1")
+
+
+def test_a_genome_is_found_installed_spawned_from_extracted_and_removed(cold_world, visit, tmp_path):
+    with GitHubSite(tmp_path / "github") as hub:
+        hub.serve(cold_world)
+        world = cold_world.start()
+        publish(hub, "acme/owl", sample("owl", description=HOSTILE), topics=["biont-genome"], description=HOSTILE)
+        page = visit("genomes")
+        press(page, "Search GitHub")
+        press(page, "Search")
+        press(page, "Install acme/owl")
+        expect(page.get_by_role("article", name="owl")).to_contain_text("<script>alert(1)")
+        assert page.locator(LIVE_MARKUP).count() == 0
+        confirm(page, "Close")
+    press(page.get_by_role("article", name="owl"), "Spawn")
+    expect(page.get_by_role("radio", name="owl")).to_be_checked()
+    page.get_by_label("Name", exact=True).fill("ada")
+    page.get_by_role("textbox", name="Purpose").fill("Hoot.")
+    page.get_by_label("Only when spoken to").check()
+    confirm(page, "Spawn")
+    expect(page).to_have_url(re.compile("c/ada"))
+    press(visit("genomes"), "Extract")
+    page.get_by_label("Name of the genome").fill("heir")
+    confirm(page, "Extract")
+    expect(page.get_by_role("article", name="heir")).to_contain_text("Evolved from owl 1.0.0 in ada")
+    press(page, "Remove owl")
+    confirm(page, "Remove")
+    expect(page.get_by_role("article").get_by_role("heading")).to_have_text(["dreamer", "minimal", "heir"])
+    assert world.status()["genome"] == "owl"

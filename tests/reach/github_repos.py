@@ -50,6 +50,7 @@ class Repo:
         self.site, self.name, self.id, self.folder = site, name, next(site.ids), site.root / f"{name}.git"
         self.issues, self.pulls, self.comments, self.reviews, self.review_comments = {}, {}, [], [], []
         self.checks, self.statuses, self.releases = [], [], []
+        self.public, self.topics, self.description, self.stars = False, [], None, 0
         self.folder.mkdir(parents=True)
         self.git("init", "--bare", "--template=", "-b", "main")
         with (self.folder / "config").open("a") as config:

@@ -1,6 +1,7 @@
 """A stand-in for GitHub on loopback: its REST API, real git over HTTP, and the separate store that holds its logs.
 
-Every repository is private. It refuses what GitHub refuses: see `github_repos.py` for the rules of each route.
+A repository is private unless `public`, which opens it to searches and clones. It refuses what GitHub refuses: see
+`github_repos.py` for the rules of each route.
 
     with GitHubSite(folder) as hub:
         hub.serve(world)                                  # the token and the settings
@@ -92,11 +93,14 @@ class GitHubSite:
             raise Refusal(403, "Request forbidden by administrative rules.")
         if "json" not in (request.headers["Accept"] or ""):
             raise Refusal(415, "Unsupported 'Accept' header.")
-        if not signed:
+        searching = request.path == f"{API}/search/repositories"
+        if not signed and not searching:
             raise Refusal(404, "Not Found")
-        if signed not in (f"Bearer {self.token}", f"token {self.token}"):
+        if signed not in (None, f"Bearer {self.token}", f"token {self.token}"):
             raise Refusal(401, "Bad credentials")
         self._count()
+        if searching:
+            return self._search(request, signed)
         repo, path = self._repository(request)
         try:
             request.json = json.loads(request.body or "{}")
@@ -109,6 +113,23 @@ class GitHubSite:
                     return self._page(request, f"{self.api_url}/repositories/{repo.id}{path}", *answer)
                 return 201 if method == "POST" else 200, {}, answer
         raise Refusal(404, "Not Found")
+
+    def _search(self, request, signed):
+        terms = re.findall(r'"[^"]*"|\S+', request.query.get("q", ""))
+        if not terms or len(request.query["q"]) > 256:
+            raise Refusal(422, "Validation Failed")
+
+        def fits(repo, term):
+            if term.startswith("topic:"):
+                return term.removeprefix("topic:") in repo.topics
+            return term.strip('"').lower() in f"{repo.name} {repo.description or ''}".lower()
+
+        found = [each for each in self.repos.values() if (signed or each.public) and all(fits(each, t) for t in terms)]
+        if request.query.get("sort") == "stars":
+            found.sort(key=lambda each: each.stars, reverse=request.query.get("order") != "asc")
+        items = [{"full_name": x.name, "description": x.description, "stargazers_count": x.stars} for x in found]
+        status, headers, body = self._page(request, f"{self.api_url}/search/repositories", items, "items")
+        return status, headers, body | {"incomplete_results": False}
 
     def _count(self):
         if self.clock() >= self.reset:
@@ -141,9 +162,11 @@ class GitHubSite:
         return 200, {"Link": link} if link else {}, {"total_count": len(items), key: shown} if key else shown
 
     def _answer_git(self, request):
-        if request.headers["Authorization"] != f"Basic {BASIC}" or self.token != TOKEN:
+        repo, signed = self.repos.get(request.path[1:].partition(".git/")[0]), request.headers["Authorization"]
+        is_open = repo and repo.public and not signed and "receive-pack" not in f"{request.path} {request.query}"
+        if not is_open and (signed != f"Basic {BASIC}" or self.token != TOKEN):
             return 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b"Invalid username or token."
-        if request.path[1:].partition(".git/")[0] not in self.repos:
+        if not repo:
             return 404, {}, b"Repository not found."
         env = GIT_ENV | {"GIT_PROJECT_ROOT": str(self.root), "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "token"}
         env |= {"PATH_INFO": request.path, "QUERY_STRING": urlencode(request.query), "REQUEST_METHOD": request.method}

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -60,6 +61,20 @@ class NewCapture(Body):
     check: str | None = None
 
 
+def proposal_view(host: Host, proposal: Proposal) -> Json:
+    services, evolution = host.services, host.evolution
+    shown = proposal.model_dump(exclude={"id", "account", "digests", "pins", "suite", "stalls", "while_stopped"})
+    creature = services.creatures.get(proposal.creature)
+    return shown | {
+        "adopted": proposal.state in ("probation", "stable"),
+        "running": bool(proposal.number) and proposal.commit == creature.mind,
+        "open": proposal.open,
+        "held": proposal.open and evolution.is_held(creature.name),
+        "outcome": evolution.lineage.outcome(proposal),
+        "spent_usd": evolution.attempts.spent(proposal.account),
+    }
+
+
 def evolution_routes(host: Host) -> APIRouter:
     router = APIRouter(prefix="/api/creatures/{name}")
     services, evolution = host.services, host.evolution
@@ -73,17 +88,7 @@ def evolution_routes(host: Host) -> APIRouter:
             raise Conflict(PANIC)
         return spelled(name)
 
-    def view(proposal: Proposal) -> Json:
-        shown = proposal.model_dump(exclude={"id", "account", "digests", "pins", "suite", "stalls", "while_stopped"})
-        creature = services.creatures.get(proposal.creature)
-        return shown | {
-            "adopted": proposal.state in ("probation", "stable"),
-            "running": bool(proposal.number) and proposal.commit == creature.mind,
-            "open": proposal.open,
-            "held": proposal.open and evolution.is_held(creature.name),
-            "outcome": evolution.lineage.outcome(proposal),
-            "spent_usd": evolution.attempts.spent(proposal.account),
-        }
+    view = partial(proposal_view, host)
 
     @router.post("/proposals", status_code=202)
     async def propose(name: str, new: NewProposal) -> Json:

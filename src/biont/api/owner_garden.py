@@ -1,4 +1,4 @@
-"""The owner's routes for every creature at a glance, and for the genomes that one can be spawned from."""
+"""The owner's routes for every creature at a glance."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
@@ -9,7 +9,6 @@ from biont.clock import DAY, utc_day
 from biont.errors import BiontError
 from biont.gateway.prices import NANO
 from biont.host import Host
-from biont.life import genomes
 from biont.life.creatures import Creature
 from biont.life.folders import Folders
 
@@ -74,11 +73,5 @@ def garden_routes(host: Host) -> APIRouter:
             for each in services.creatures.all()
         ]
         return Garden(now=now, creatures=plots)
-
-    @router.get("/genomes")
-    async def list_genomes() -> list[genomes.Genome]:
-        """The default comes first."""
-        found = [genomes.parse(path.read_bytes()) for path in genomes.BUNDLED.glob("*/genome.json")]
-        return sorted(found, key=lambda each: (each.name != genomes.DEFAULT, each.name))
 
     return router

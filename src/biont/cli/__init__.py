@@ -9,6 +9,7 @@ from biont.cli import (
     channels,
     creatures,
     evolution,
+    genomes,
     github,
     grants,
     hosting,
@@ -23,6 +24,7 @@ from biont.cli import (
     settings,
     skills,
     tasks,
+    upgrading,
     will,
 )
 from biont.errors import BiontError
@@ -36,7 +38,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    services, github, mcp, mcp_servers, skills,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -3,6 +3,7 @@
 import base64
 import json
 import mimetypes
+import os
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from biont.cli.output import json_option, show, show_json, show_table, state_lin
 from biont.errors import BiontError
 
 name_argument = click.argument("name")
-genome_option = click.option("--genome", metavar="G", help="A bundled genome or a folder.")
+genome_option = click.option("--genome", metavar="G", help="A genome that is here, a folder, or one to install.")
 model_option = click.option(
     "--model", metavar="M", help="PROVIDER:ID, a name from config.toml, or local:REPO_OR_FILE for the embedded engine."
 )
@@ -24,10 +25,16 @@ network_option = click.option(
 )
 
 
+def _is_path(genome: str) -> bool:
+    """A/B is on GitHub, unless there is a folder A here: a slip in a path must not fetch a stranger's code."""
+    first, slash, _ = genome.partition("/")
+    return genome.startswith((".", "/", "~")) or bool(slash and os.path.isdir(first))
+
+
 def located(genome: str | None, model: str | None) -> dict[str, str]:
     """The host runs elsewhere, so paths are made absolute here."""
-    if genome and ("/" in genome or genome.startswith(".")):
-        genome = str(Path(genome).expanduser().resolve())
+    if genome and _is_path(genome):
+        genome = str(Path(os.path.expanduser(genome)).resolve())
     if model and model.startswith("local:"):
         file = Path(model.removeprefix("local:")).expanduser()
         if file.is_file():

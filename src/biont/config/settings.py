@@ -271,6 +271,12 @@ class GitHub(Section):
     git_url: str = Field("https://github.com", pattern=r"^https?://[^@\s]+$", description="Where git finds OWNER/REPO.")
 
 
+class Genomes(Section):
+    owner: str = Field(
+        "", pattern=r"^([A-Za-z0-9][\w-]{0,38})?$", description="The GitHub owner whose repositories a bare name means."
+    )
+
+
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError("give the lowest value first")
@@ -316,6 +322,7 @@ class Settings(Section):
     telegram: Telegram = Telegram.model_validate({})
     skills: Skills = Skills.model_validate({})
     github: GitHub = GitHub.model_validate({})
+    genomes: Genomes = Genomes.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
         default={},
         description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms.",

@@ -10,7 +10,7 @@ from biont.errors import Conflict
 from biont.evolution import advice, merging, screen, vitals
 from biont.evolution.attempts import Attempts
 from biont.evolution.lineage import OVERTAKEN, Lineage, subject
-from biont.evolution.records import Origin, Proposal, Records, Request, Verdict
+from biont.evolution.records import BY_OWNER, Origin, Proposal, Records, Request, Verdict
 from biont.evolution.stage import Cast, Interruption, Stages, pinned_models
 from biont.evolution.tasks import Tasks
 from biont.evolution.trial import Trial
@@ -77,10 +77,7 @@ class Gate:
                     for old in (each for each in earlier if each.digests[0] == digests[0]):
                         self._drop_from_working_copy(old)
                 return known
-            if (
-                origin not in ("owner", "update")
-                and sum(each.time > services.clock() - DAY for each in earlier) >= MAX_A_DAY
-            ):
+            if origin not in BY_OWNER and sum(each.time > services.clock() - DAY for each in earlier) >= MAX_A_DAY:
                 raise Conflict(f"{name} has made {MAX_A_DAY} proposals within a day, and may make no more for now.")
             proposal.number = len(earlier) + 1
             proposal.findings = await asyncio.to_thread(screen.findings, before, tree)
@@ -213,7 +210,7 @@ class Gate:
                 services.journal.record(events.Proposed(proposal.number, "judged", f"Judged {verdict}. {reason}"), name)
             return
         self.act_on(proposal)
-        if not proposal.contest and proposal.origin not in ("owner", "update"):
+        if not proposal.contest and proposal.origin not in BY_OWNER:
             self.count_round(name, setback=verdict in SETBACKS)
 
     def _decided(self, review: Review) -> None:

@@ -42,6 +42,15 @@ class Lineage:
         mind = self._services.creatures.get(creature).mind
         return next((each for each in self._proposals.of(creature)[::-1] if each.commit == mind), None)
 
+    def descent(self, creature: str) -> list[Proposal]:
+        """The proposals that the running mind is built on, the latest first."""
+        by_commit = {each.commit: each for each in self._proposals.of(creature)}
+        commit, found = self._services.creatures.get(creature).mind, []
+        while proposal := by_commit.pop(commit, None):
+            found.append(proposal)
+            commit = proposal.base
+        return found
+
     def outcome(self, proposal: Proposal) -> str:
         """Why it was not kept, where its verdict does not say. This is read from the journal, which can forget."""
         if proposal.state not in ENDED_OTHERWISE:
@@ -149,8 +158,10 @@ class Lineage:
         proposal = self.running(name)
         assert proposal
         versions = [self.birth_version(name), *(each.version for each in self._proposals.of(name) if each.version)]
-        major, minor, patch = max(tuple(map(int, re.findall(r"\d+", version)[:3])) for version in versions)
+        major, minor, patch = highest = max(map(numbers_of, versions))
         version = f"{major}.{minor + 1}.0" if proposal.verdict == "better" else f"{major}.{minor}.{patch + 1}"
+        if proposal.release and numbers_of(proposal.release.version) > highest:
+            version = ".".join(map(str, numbers_of(proposal.release.version)))
         with self._services.database.transaction():
             self._services.creatures.update(name, stable=None)
             for earlier in self._proposals.of(name):
@@ -182,6 +193,10 @@ class Lineage:
 
     def _folders(self, name: str) -> Folders:
         return Folders(self._services.home, name)
+
+
+def numbers_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def subject(proposal: Proposal) -> str:

@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from biont.files import Tree
@@ -37,9 +38,16 @@ def carried_over(edited: Tree, old: Tree, new: Tree) -> dict[str, bytes | None]:
 
 
 def _merged(*versions: bytes) -> bytes | None:
+    content, clean = merge_file(versions)
+    return content if clean else None
+
+
+def merge_file(versions: Sequence[bytes], *options: str) -> tuple[bytes, bool]:
+    """Of the edited, old and new file: git's merge, which marks each clash, and whether it is free of them."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("edited", "old", "new")]
         for path, content in zip(paths, versions, strict=True):
             path.write_bytes(content)
-        done = subprocess.run(["git", "merge-file", "--stdout", *paths], cwd=folder, capture_output=True, check=False)
-    return None if done.returncode else done.stdout
+        argv = ["git", "merge-file", "--stdout", *options, *map(str, paths)]
+        done = subprocess.run(argv, cwd=folder, capture_output=True, check=False)
+    return done.stdout, not done.returncode

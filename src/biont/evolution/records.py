@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from biont.errors import NotFound
 from biont.store.database import Database
 
-Origin = Literal["owner", "update", "creature", "sleep", "revision"]
+Origin = Literal["owner", "update", "creature", "sleep", "revision", "upgrade"]
+BY_OWNER = ("owner", "update", "upgrade")
 Verdict = Literal["better", "worse", "unclear", "untested", "broken", "unchanged"]
 State = Literal[
     "queued", "trial", "judged", "waiting", "probation", "stable", "refused", "rejected", "rolled back", "superseded",
@@ -34,6 +35,15 @@ class Job(BaseModel):
     @property
     def open(self) -> bool:
         raise NotImplementedError
+
+
+class Release(BaseModel):
+    """One of a creature's genome, as it was published. The next upgrade is merged against it."""
+
+    commit: str
+    """In the creature's lineage."""
+    version: str
+    source: str | None
 
 
 class Proposal(Job):
@@ -67,6 +77,8 @@ class Proposal(Job):
     figures: dict[str, Any] = {}
     review: int | None = None
     version: str | None = None
+    release: Release | None = None
+    """What an upgrade merged in."""
 
     @property
     def open(self) -> bool:

@@ -47,6 +47,8 @@ class Cast:
     memory: Tree
     pins: dict[str, Any]
     """Settings, by section, that take the place of the owner's."""
+    purpose: str | None = None
+    """With one, it is a newborn that stands for no real creature."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,9 @@ class Stages:
 
     async def _populate(self, habitat: Habitat, cast: Cast) -> None:
         real, database, name = self._real.services, habitat.services.database, cast.creature
+        if cast.purpose:
+            newborn = Birth.model_validate({"name": name, "purpose": cast.purpose, "manual": True})
+            return await to_the_end(habitat.nursery.spawn(newborn, cast.mind))
         purpose, cap = Folders(real.home, name).purpose(), real.creatures.get(name).daily_budget
         birth = Birth.model_validate({"name": name, "purpose": purpose, "manual": True, "daily_budget": cap})
         await to_the_end(habitat.nursery.spawn(birth, cast.mind))

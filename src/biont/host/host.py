@@ -38,6 +38,7 @@ from biont.sandbox import open_sandbox
 from biont.schedules.service import Scheduler
 from biont.skills import installing
 from biont.skills.shelf import Shelf
+from biont.stock.service import Stock
 
 
 class Host(Habitat):
@@ -59,6 +60,7 @@ class Host(Habitat):
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
+        self.stock = Stock(self, self.evolution)
         self.scheduler = Scheduler(self, self.token)
         self.github = GitHub(self, self.scheduler)
         self.commands = Table(self, self.evolution, COMMANDS)

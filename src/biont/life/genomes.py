@@ -12,12 +12,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 import biont
 from biont import sdk
 from biont.config.validation import first_problem
-from biont.errors import BiontError, NotFound
+from biont.errors import BiontError
 from biont.files import Tree, read_tree
 
 BUNDLED = Path(biont.__file__).parent / "genomes"
 DEFAULT = "dreamer"
-MAX_MIND_BYTES = 20 << 20
+NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+MAX_MIND_BYTES, MAX_MIND_FILES = 20 << 20, 5000
 NOT_SOURCE = frozenset({".git", ".env", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
 
 EntryPoint = Annotated[str, Field(pattern=r"^[A-Za-z_][\w.]*:[A-Za-z_]\w*$")]
@@ -54,7 +55,7 @@ class Tab(Part):
 
 
 class Genome(Part):
-    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    name: str = Field(pattern=f"^{NAME}$")
     version: str = Field(pattern=r"^\d+\.\d+\.\d+([-+].+)?$")
     description: str = ""
     author: str = ""
@@ -66,17 +67,8 @@ class Genome(Part):
     tabs: list[Tab] = []
 
 
-def find(name: str) -> Tree:
-    """The files of a bundled genome, or of the folder at an absolute path."""
-    bundled = {path.parent.name: path.parent for path in BUNDLED.glob("*/genome.json")}
-    folder = Path(name) if Path(name).is_absolute() else bundled.get(name.lower())
-    if not folder or not (folder / "genome.json").is_file():
-        raise NotFound(f"No genome {name!r}. Name one of {', '.join(sorted(bundled))}, or a folder with a genome.json.")
-    return read_mind(folder.resolve())
-
-
 def read_mind(folder: Path) -> Tree:
-    return read_tree(folder, MAX_MIND_BYTES, NOT_SOURCE)
+    return read_tree(folder, MAX_MIND_BYTES, NOT_SOURCE, MAX_MIND_FILES)
 
 
 def parse(manifest: bytes) -> Genome:

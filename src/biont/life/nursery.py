@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -74,19 +75,25 @@ class Nursery:
         self._services = services
         self._supervisor = supervisor
         self._one_at_a_time = asyncio.Lock()
+        self.find_genome: Callable[[str], Awaitable[tuple[Tree, str]]] | None = None
+        """Gives a genome's files, and the source of its later releases. A throwaway habitat is handed its mind."""
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
         """`mind`, if given, takes the place of the genome."""
         services, name = self._services, birth.name
-        check_name(name)
+        if not services.sponsor:  # there the host chooses the name
+            check_name(name)
         await self._check_model(birth.model)
-        mind = mind or await asyncio.to_thread(genomes.find, birth.genome)
+        source = None
+        if not mind:
+            assert self.find_genome
+            mind, source = await self.find_genome(birth.genome)
         genome = genomes.checked(mind)
         principles = principles_in(mind.get("constitution.md", b""))
         purpose, now = services.config.scrub(birth.purpose), services.clock()
         record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}
-        record |= {"genome": genome.name, "genome_version": genome.version}
+        record |= {"genome": genome.name, "genome_version": genome.version, "genome_source": source}
         async with self._one_at_a_time:
             if existing := services.creatures.find(name):
                 raise Conflict(f"A creature named {existing.name} exists already. Choose another name.")

@@ -183,6 +183,16 @@ class Supervisor:
         task.add_done_callback(tasks.pop)
         return task
 
+    def apart(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """Do work that is no creature's. Panic and the host's end cancel it."""
+        if self.panicking or self._closing:
+            work.close()
+            raise Conflict(PANIC if self.panicking else "The host is stopping.")
+        task = asyncio.create_task(work)
+        self._beside[task] = ""
+        task.add_done_callback(self._beside.pop)
+        return task
+
     def start(self, name: str) -> None:
         creature = self._allowed(name)
         if creature.state in ("awake", "asleep"):

@@ -78,6 +78,9 @@ class History:
     def diff(self, old: str, new: str) -> str:
         return self._git("diff", "--no-ext-diff", "--no-textconv", old, new).decode(errors="replace")
 
+    def changed(self, old: str, new: str) -> list[str]:
+        return self._git("diff-tree", "-r", "-z", "--name-only", old, new).decode(errors="replace").split("\0")[:-1]
+
     def tidy(self) -> None:
         self._git("-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 

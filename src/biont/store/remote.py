@@ -1,19 +1,32 @@
 """Files from a stranger's git repository. Nothing is checked out, so nothing of it can run."""
 
+import base64
+import contextlib
 import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from biont.errors import BiontError
 from biont.files import Tree
 from biont.store.history import History
 
-MAX_DOWNLOAD, SECONDS = 200 << 20, 300
+MAX_DOWNLOAD, MAX_LISTING, SECONDS = 200 << 20, 4 << 20, 300
+COMMIT = re.compile(r"[0-9a-f]{7,40}", re.IGNORECASE)
 URL = re.compile(r"(https?|ssh|git|file)://\S+|[\w.-]+@[\w.-]+:\S+", re.IGNORECASE)
 WEB_PAGE = re.compile(r"(https://github\.com/[^/]+/[^/]+)/(?:tree|blob)/([^/]+)/?(.*)", re.IGNORECASE)
+
+
+class NotFetched(BiontError):
+    pass
+
+
+class TooLarge(BiontError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,7 @@ class Remote:
     url: str
     folder: str = ""
     ref: str = ""
+    """A branch, a tag or a commit."""
 
     @classmethod
     def parse(cls, text: str) -> "Remote | None":
@@ -33,36 +47,59 @@ class Remote:
     def __str__(self) -> str:
         return re.sub(r"(?<=//)[^/]*@", "", self.url) + f"#{self.folder}" * bool(self.folder)
 
-    def fetch(self, max_bytes: int, max_files: int) -> tuple[Tree, str]:
-        """The folder's files, and the commit that they are from."""
+    def fetch(self, max_bytes: int, max_files: int, token: str = "") -> tuple[Tree, str]:
+        """The folder's files, and the commit that they are from. `token` is one for a GitHub server."""
         with tempfile.TemporaryDirectory() as scratch:
-            history = History(Path(scratch))
-            commit = self._download(scratch)
+            history, git = History(Path(scratch)), partial(self._git, scratch, token)
+            commit = self._download(git)
             tree = f"{commit}:{self.folder}"
+            limit = f"{max_bytes >> 20} MB and {max_files} files"
+            too_large = BiontError(f"{self} is past the limit of {limit}. Name a folder in it: URL#FOLDER")
             try:
-                entries = history.entries(tree)
+                git("ls-tree", "-rtz", tree, most=MAX_LISTING)  # a small repository can list a folder without end
+            except TooLarge:
+                raise too_large from None
             except BiontError:
                 raise BiontError(f"{self} is no folder of that repository.") from None
+            entries = history.entries(tree)
             if len(entries) > max_files or sum(size for _, size in entries.values()) > max_bytes:
-                limit = f"{max_bytes >> 20} MB and {max_files} files"
-                raise BiontError(f"{self} is past the limit of {limit}. Name a folder in it: URL#FOLDER")
+                raise too_large
             for path, (mode, _) in entries.items():
                 if not mode.startswith("100") or {"..", ".", ".git", ""} & set(path.lower().split("/")):
                     raise BiontError(f"{path[:200]!r} in {self} is a link, a submodule or a path that leads out.")
             return history.read(tree), commit
 
-    def _download(self, folder: str) -> str:
-        # The owner's own settings apply, for their credentials.
-        env = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "http:https:ssh:git:file"}
+    def _download(self, git: Callable[..., str]) -> str:
+        git("init", "-q", "--bare", "--template=")
+        fetch = partial(git, "-c", "fetch.unpackLimit=1", "fetch", "-q", "--no-tags")
+        if COMMIT.fullmatch(self.ref):
+            # Not every server hands out a commit by its id. These names keep a branch from posing as one.
+            fetch("--", self.url, "refs/heads/*:refs/their/heads/*", "refs/tags/*:refs/their/tags/*")
+            with contextlib.suppress(BiontError):  # else it is a name that only looks like a commit
+                return git("rev-parse", "--verify", f"{self.ref}^{{commit}}")
+        try:
+            fetch("--depth=1", "--", self.url, self.ref or "HEAD")
+        except NotFetched as error:
+            if "support shallow" not in str(error):  # as a plain web server does not
+                raise
+            fetch("--", self.url, self.ref or "HEAD")
+        return git("rev-parse", "FETCH_HEAD^{commit}")
 
-        def git(*arguments: str) -> str:
-            argv = ["prlimit", f"--fsize={MAX_DOWNLOAD}", "git", "--git-dir", folder, *arguments]
+    def _git(self, folder: str, token: str, *arguments: str, most: int = MAX_DOWNLOAD) -> str:
+        # The owner's own settings apply, for their credentials.
+        env = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "http:https:ssh:git:file", "LC_ALL": "C"}
+        argv = ["prlimit", f"--fsize={most}", "--core=0", "git", "--git-dir", folder]
+        if token:
+            env["SIGNED"] = f"Authorization: Basic {base64.b64encode(f'x-access-token:{token}'.encode()).decode()}"
+            argv += ["--config-env=http.extraHeader=SIGNED", "-c", "http.followRedirects=false"]
+        with tempfile.TemporaryFile() as output:
             try:
                 done = subprocess.run(
-                    argv,
+                    [*argv, *arguments],
                     env=env,
                     stdin=subprocess.DEVNULL,
-                    capture_output=True,
+                    stdout=output,
+                    stderr=subprocess.PIPE,
                     timeout=SECONDS,
                     start_new_session=True,
                 )
@@ -70,11 +107,10 @@ class Remote:
                 raise BiontError(
                     f"{self} did not arrive within {SECONDS} s. Download it, and give its folder."
                 ) from None
+            if output.tell() >= most:
+                raise TooLarge(f"{self} is too large.")
             if done.returncode:
                 said = re.sub(r"(?<=//)[^/\s]*@", "", done.stderr.decode(errors="replace")).strip()[:500]
-                raise BiontError(f"Could not fetch {self}, of at most {MAX_DOWNLOAD >> 20} MB. git says: {said}")
-            return done.stdout.decode().strip()
-
-        git("init", "-q", "--bare", "--template=")
-        git("-c", "fetch.unpackLimit=1", "fetch", "-q", "--depth=1", "--no-tags", "--", self.url, self.ref or "HEAD")
-        return git("rev-parse", "FETCH_HEAD^{commit}")
+                raise NotFetched(f"Could not fetch {self}, of at most {MAX_DOWNLOAD >> 20} MB. git says: {said}")
+            output.seek(0)
+            return output.read().decode(errors="replace").strip()

@@ -9,7 +9,7 @@ import { icon } from "./ui/icons.js";
 import { action, link } from "./ui/parts.js";
 import { sigil } from "./ui/sigil.js";
 
-const PLACES = { garden: "Garden", reviews: "Reviews", spend: "Spend", health: "Health" };
+const PLACES = { garden: "Garden", genomes: "Genomes", reviews: "Reviews", spend: "Spend", health: "Health" };
 const part = (id) => document.getElementById(id);
 const look = document.documentElement.dataset;
 if (localStorage.theme) look.theme = localStorage.theme;

@@ -2,6 +2,7 @@
 
 import { creaturePage } from "./creature.js";
 import { drawFrame } from "./frame.js";
+import { genomesPage } from "./garden/genomes.js";
 import { gardenPage } from "./garden/page.js";
 import { healthPage } from "./health/page.js";
 import { h } from "./lib/dom.js";
@@ -13,7 +14,7 @@ import { spendPage } from "./spend/page.js";
 import { empty } from "./ui/parts.js";
 
 const PAGES = new Map(
-  Object.entries({ garden: gardenPage, reviews: reviewsPage, spend: spendPage, health: healthPage }),
+  Object.entries({ garden: gardenPage, genomes: genomesPage, reviews: reviewsPage, spend: spendPage, health: healthPage }),
 );
 const main = document.getElementById("main");
 let leaving;

@@ -110,6 +110,11 @@ class Server:
             raise BiontError("GITHUB_TOKEN must be set in the host's .env, to a token from GitHub.")
         return token
 
+    def own_outlet(self) -> Outlet:
+        """For the owner's own questions. It leads to the API and nowhere else."""
+        policy = _PolicyWithServer("none", (), [endpoint(self.api_url)])
+        return Outlet(lambda: policy, lambda *_: None, "Check the setting github.api_url.")
+
     def outlet(self, creature: str, run: Run | None = None) -> Outlet:
         """A run keeps its own, so that each destination is journalled once."""
         if run and run in self._outlets:

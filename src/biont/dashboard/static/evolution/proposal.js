@@ -9,6 +9,7 @@ import { badge, facts, table } from "../ui/parts.js";
 const ORIGINS = {
   owner: "You",
   update: "Your wish",
+  upgrade: "An upgrade of its genome",
   creature: "Itself",
   sleep: "Itself, at sleep",
   revision: "A self-evaluation",

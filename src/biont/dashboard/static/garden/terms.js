@@ -52,14 +52,15 @@ const purpose = (text) =>
     ),
   );
 
-export async function spawn() {
+export async function spawn(chosen) {
   const [defaults, genomes] = await Promise.all([usual(), get("genomes")]);
-  const choices = genomes.map(({ name, description }, at) =>
+  const usable = genomes.filter((each) => !each.problem);
+  const choices = usable.map(({ name, description }) =>
     h(
       "label.choice",
-      h("input", { type: "radio", name: "genome", value: name, checked: !at }),
+      h("input", { type: "radio", name: "genome", value: name, checked: name === (chosen ?? usable[0].name) }),
       h("b", name),
-      h("small", description),
+      h("small", description.slice(0, 120)),
     ),
   );
   const name = {

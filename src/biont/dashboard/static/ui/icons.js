@@ -4,6 +4,7 @@ import { svg } from "../lib/dom.js";
 
 const PATHS = {
   garden: "M12 21v-9M12 14C7 14 4 11 4 6c5 0 8 3 8 8ZM12 11c0-4 3-7 8-7 0 5-3 8-8 8",
+  genomes: "M7 3c0 9 10 9 10 18M17 3c0 9-10 9-10 18M8 6h8M8 18h8",
   reviews: "M4 13l2-8h12l2 8v6H4ZM4 13h5l1 2h4l1-2h5",
   spend: "M5 20v-7M12 20V4M19 20V9",
   health: "M3 12h4l3-7 4 14 3-7h4",
