@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 import biont
 from biont import sdk
 from biont.config.validation import first_problem
-from biont.errors import BiontError
+from biont.errors import BiontError, NotFound
 from biont.files import Tree, read_tree
 
 BUNDLED = Path(biont.__file__).parent / "genomes"
@@ -65,6 +65,15 @@ class Genome(Part):
     entry_points: EntryPoints
     dependencies: list[Annotated[str, AfterValidator(lambda text: str(Requirement(text)))]] = []
     tabs: list[Tab] = []
+
+
+def find(name: str) -> Tree:
+    """The files of a bundled genome, or of the folder at an absolute path."""
+    bundled = {path.parent.name: path.parent for path in BUNDLED.glob("*/genome.json")}
+    folder = Path(name) if Path(name).is_absolute() else bundled.get(name.lower())
+    if not folder or not (folder / "genome.json").is_file():
+        raise NotFound(f"No genome {name!r}. Name one of {', '.join(sorted(bundled))}, or a folder with a genome.json.")
+    return read_mind(folder.resolve())
 
 
 def read_mind(folder: Path) -> Tree:

@@ -76,7 +76,7 @@ class Nursery:
         self._supervisor = supervisor
         self._one_at_a_time = asyncio.Lock()
         self.find_genome: Callable[[str], Awaitable[tuple[Tree, str]]] | None = None
-        """Gives a genome's files, and the source of its later releases. A throwaway habitat is handed its mind."""
+        """Gives a genome's files, and the source of its later releases. Unset: only what is bundled, or a folder."""
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
@@ -86,9 +86,9 @@ class Nursery:
             check_name(name)
         await self._check_model(birth.model)
         source = None
-        if not mind:
-            assert self.find_genome
+        if not mind and self.find_genome:
             mind, source = await self.find_genome(birth.genome)
+        mind = mind or await asyncio.to_thread(genomes.find, birth.genome)
         genome = genomes.checked(mind)
         principles = principles_in(mind.get("constitution.md", b""))
         purpose, now = services.config.scrub(birth.purpose), services.clock()
