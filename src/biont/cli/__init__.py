@@ -10,6 +10,7 @@ from biont.cli import (
     creatures,
     evolution,
     garden,
+    genomes,
     github,
     grants,
     hosting,
@@ -24,6 +25,7 @@ from biont.cli import (
     settings,
     skills,
     tasks,
+    upgrading,
     will,
 )
 from biont.errors import BiontError
@@ -37,7 +39,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    services, github, mcp, mcp_servers, skills, garden,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -17,7 +17,8 @@ from biont.files import Tree, read_tree
 
 BUNDLED = Path(biont.__file__).parent / "genomes"
 DEFAULT = "dreamer"
-MAX_MIND_BYTES = 20 << 20
+NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+MAX_MIND_BYTES, MAX_MIND_FILES = 20 << 20, 5000
 NOT_SOURCE = frozenset({".git", ".env", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
 
 EntryPoint = Annotated[str, Field(pattern=r"^[A-Za-z_][\w.]*:[A-Za-z_]\w*$")]
@@ -54,7 +55,7 @@ class Tab(Part):
 
 
 class Genome(Part):
-    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    name: str = Field(pattern=f"^{NAME}$")
     version: str = Field(pattern=r"^\d+\.\d+\.\d+([-+].+)?$")
     description: str = ""
     author: str = ""
@@ -76,7 +77,7 @@ def find(name: str) -> Tree:
 
 
 def read_mind(folder: Path) -> Tree:
-    return read_tree(folder, MAX_MIND_BYTES, NOT_SOURCE)
+    return read_tree(folder, MAX_MIND_BYTES, NOT_SOURCE, MAX_MIND_FILES)
 
 
 def parse(manifest: bytes) -> Genome:
