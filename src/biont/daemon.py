@@ -20,6 +20,7 @@ from biont.api.creature import listener
 from biont.api.on_demand import with_routes
 from biont.api.owner_channels import channel_routes
 from biont.api.owner_commands import command_routes
+from biont.api.owner_copies import IMPORT_PATH, copy_routes
 from biont.api.owner_creatures import creature_routes
 from biont.api.owner_evolution import evolution_routes
 from biont.api.owner_github import github_routes
@@ -51,6 +52,7 @@ ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
     webhook_routes, grant_routes, mqtt_routes, command_routes, channel_routes, view_routes, github_routes,
     mcp_routes, mcp_server_routes, skill_routes,
+    copy_routes,
 )  # fmt: skip
 
 
@@ -123,7 +125,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
     builders = [partial(creature_routes, host), partial(host_routes, host, access), partial(service_routes, host, gate)]
     builders += [*(partial(routes, host) for routes in ROUTES), partial(page_routes, access)]
     return uvicorn.Config(
-        gate.before(access.guard(limit_body(with_routes(app, builders)))),
+        gate.before(access.guard(limit_body(with_routes(app, builders), IMPORT_PATH))),
         log_config=None,
         access_log=False,
         lifespan="off",

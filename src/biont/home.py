@@ -18,6 +18,7 @@ class Home:
         self.memories = self.root / "memories"
         self.recall = self.root / "recall"
         self.runs = self.root / "runs"
+        self.copies = self.root / "copies"
         self.kit = self.root / "kit"
 
     def create(self) -> None:

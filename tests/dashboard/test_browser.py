@@ -143,7 +143,7 @@ def test_a_proposal_is_approved_and_rolled_back_and_caps_are_changed(world, visi
     expect(page.locator(".check", has_text="marsh")).to_contain_text(re.compile("It said: <b>No reeds</b>.*failing"))
 
 
-def test_stop_ends_a_running_command_and_panic_and_destroy_work(world, model, visit):
+def test_stop_ends_a_running_command_and_panic_destroy_and_fork_work(world, model, visit):
     workspace = world.spawn() / "workspace"
     commands = ["sleep 90.417; touch marker", "touch queued"]
     model.script.append(Reply(calls=[{"name": "bash", "arguments": {"command": each}} for each in commands]))
@@ -162,6 +162,19 @@ def test_stop_ends_a_running_command_and_panic_and_destroy_work(world, model, vi
     expect(page.get_by_role("button", name="Start")).to_be_disabled()
     assert world.get("host")["panic"]
     press(page, "Lift panic")
+    press(page, "Fork")
+    page.get_by_label("Name", exact=True).fill("ada")
+    page.get_by_role("dialog").get_by_role("button", name="Fork").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("exists already")
+    page.get_by_label("Name", exact=True).fill("bob")
+    confirm(page, "Fork")
+    expect(page.get_by_role("heading", name="bob", exact=True)).to_be_visible()
+    expect(page.get_by_text("bob is a fork of ada.").first).to_be_visible()
+    expect(page.get_by_text("Forked from", exact=True)).to_be_visible()
+    assert [each["text"] for each in world.events("message", "bob")] == ["Go."]
+    world.request("DELETE", "creatures/bob")
+    visit("c/ada")
+    expect(page.get_by_role("heading", name="ada", exact=True)).to_be_visible()
     press(page, "Settings")
     press(page, "Destroy ada")
     page.get_by_label("Type its name").fill("ada")

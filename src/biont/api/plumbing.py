@@ -40,8 +40,12 @@ def handle_errors(app: FastAPI, config: Config) -> None:
         app.add_exception_handler(kind, respond)
 
 
-def limit_body(app: ASGIApp) -> ASGIApp:
+def limit_body(app: ASGIApp, spared: str | None = None) -> ASGIApp:
+    """The route at the path `spared` streams its body, under a limit of its own."""
+
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == spared:
+            return await app(scope, receive, send)
         if int(dict(scope["headers"]).get(b"content-length", 0)) > MAX_BODY:
             return await error_response(413, TOO_LARGE)(scope, receive, send)
         received = 0

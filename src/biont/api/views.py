@@ -33,6 +33,7 @@ class CreatureView(BaseModel):
 class CreatureDetail(CreatureView):
     purpose: str
     born: float
+    parent: str | None
     folder: str
     temperature: float | None
     free_tokens_today: int
@@ -87,6 +88,7 @@ def creature_detail(host: Host, creature: Creature) -> CreatureDetail:
         **vars(creature_view(host, creature)),
         purpose=purpose,
         born=creature.born,
+        parent=host.services.creatures.parent_of(creature.name),
         folder=str(folders.root),
         temperature=creature.temperature,
         free_tokens_today=host.services.gateway.ledger.today(creature.name)[1],

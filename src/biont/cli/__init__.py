@@ -7,6 +7,7 @@ import click
 import biont
 from biont.cli import (
     channels,
+    copies,
     creatures,
     evolution,
     github,
@@ -37,6 +38,7 @@ def cli() -> None:
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
     services, github, mcp, mcp_servers, skills,
+    copies,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -35,6 +36,9 @@ class Client:
         with self._open(method, path, body, query) as response:
             yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
 
+    def download(self, method: str, *path: str) -> contextlib.AbstractContextManager[http.client.HTTPResponse]:
+        return self._open(method, path, None, {})
+
     @contextlib.contextmanager
     def _open(
         self, method: str, path: tuple[str, ...], body: object, query: dict[str, object]
@@ -45,10 +49,12 @@ class Client:
         wanted = {name: value for name, value in query.items() if value is not None}
         given = urlencode(wanted, doseq=True, errors="replace")
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        with contextlib.closing(http.client.HTTPConnection(self.address["host"], self.address["port"])) as connection:
+        connection = http.client.HTTPConnection(self.address["host"], self.address["port"], blocksize=1 << 20)
+        with contextlib.closing(connection):
             try:
-                content = body if body is None or isinstance(body, bytes) else json.dumps(body)
-                connection.request(method, f"/api/{target}?{given}", content, headers)
+                content = body if body is None or isinstance(body, bytes | io.IOBase) else json.dumps(body)
+                with contextlib.suppress(BrokenPipeError, ConnectionResetError):  # it may have refused a long body
+                    connection.request(method, f"/api/{target}?{given}", content, headers)
                 response = connection.getresponse()
             except ConnectionRefusedError:
                 raise self._absent from None

@@ -43,7 +43,7 @@ def status(name: str | None, as_json: bool) -> None:
             "name": found["name"],
             "state": state_line(found),
             "since": local_time(found["since"]),
-            **{key: found[key] for key in ("purpose", "genome", "model", "temperature", "folder")},
+            **{key: found[key] for key in ("purpose", "parent", "genome", "model", "temperature", "folder")},
             "today": f"{_today(found)}, {found['free_tokens_today']:,} free tokens",
             "unanswered": found["waiting_messages"],
         }

@@ -221,6 +221,10 @@ class Schedules(Section):
     webhook_waiting: int = Field(10, ge=1, description="Unanswered deliveries of one webhook; more are refused.")
 
 
+class Copies(Section):
+    max_mb: int = Field(51_200, ge=1, description="The most that a fork, an export or a backup may hold, unpacked.")
+
+
 class Retention(Section):
     days: float = Field(90, ge=1, description="How long calls, their results and memory's history are kept.")
     journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")
@@ -313,6 +317,7 @@ class Settings(Section):
     evolution: Evolution = Evolution.model_validate({})
     schedules: Schedules = Schedules.model_validate({})
     retention: Retention = Retention.model_validate({})
+    copies: Copies = Copies.model_validate({})
     telegram: Telegram = Telegram.model_validate({})
     skills: Skills = Skills.model_validate({})
     github: GitHub = GitHub.model_validate({})

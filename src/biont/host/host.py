@@ -13,6 +13,7 @@ from biont.channels.table import Table
 from biont.channels.telegram.service import Telegram
 from biont.clock import Clock, system_clock
 from biont.config import Config
+from biont.copies.service import Copies
 from biont.errors import BiontError, Conflict
 from biont.evolution.service import Evolution
 from biont.files import read_text, remove_tree, write_atomically
@@ -56,6 +57,7 @@ class Host(Habitat):
         self.catalogue.offer_group("browser", browser.tools(Browsers(self)))
         self.skills = Shelf(self.services)
         installing.wake_on_yes(self)
+        self.copies = Copies(self)
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
@@ -78,6 +80,7 @@ class Host(Habitat):
             try:
                 remove_tree(config.home.runs)
                 services.gateway.ledger.give_up_on_open_calls()
+                await host.copies.clear_unfinished()
                 host.runner.close_abandoned()
                 host.scheduler.history.give_up_on_abandoned()
                 approval.withdraw_abandoned(services)

@@ -92,6 +92,12 @@ class Creatures:
         due = self._select("background_at <= ? ORDER BY background_at", self._clock())
         return [creature for creature in due if creature.may_think]
 
+    def parent_of(self, name: str) -> str | None:
+        """The name of the creature that it was forked from, which may be gone or on another host."""
+        sql = "SELECT original FROM ancestry WHERE creature = ? AND how = 'fork' ORDER BY id DESC LIMIT 1"
+        parent: str | None = self._database.value(sql, name)
+        return parent
+
     def next_due(self) -> float | None:
         due: float | None = self._database.value("SELECT min(wake_at) FROM creatures WHERE state = 'asleep'")
         return due

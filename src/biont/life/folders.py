@@ -46,9 +46,7 @@ class Folders:
 
     def create(self, mind: Tree, purpose: str, birth: dict[str, object], moment: float) -> str:
         """Returns the first commit of the mind."""
-        for leftover in self._all:
-            if leftover.exists():  # from a spawn that was cut short, or from another store; not ours to delete
-                leftover.rename(leftover.with_name(f"{leftover.name}.leftover-{time.time_ns()}"))
+        self.set_leftovers_aside()
         write_tree(self.root / "mind", mind)
         self.set_purpose(purpose)
         write_atomically(self.root / "BIRTH.json", json.dumps(birth, indent=2, ensure_ascii=False) + "\n", 0o644)
@@ -56,6 +54,11 @@ class Folders:
         self._check_out(commit, mind)
         self.mounts(commit)
         return commit
+
+    def set_leftovers_aside(self) -> None:
+        for leftover in self._all:
+            if leftover.exists():  # from a spawn that was cut short, or from another store; not ours to delete
+                leftover.rename(leftover.with_name(f"{leftover.name}.leftover-{time.time_ns()}"))
 
     def remove(self) -> None:
         for folder in self._all:

@@ -53,6 +53,20 @@ class Tab(Part):
     """For JSON Lines: what is shown of each record, the first as its title."""
 
 
+Labels = Annotated[
+    list[Annotated[str, Field(pattern=r"^[A-Za-z_]+( [A-Za-z_]+)*$", max_length=40)]], Field(max_length=20)
+]
+
+
+class NumberedFile(Part):
+    """Where a mind keeps ids outside citations, so that a fork or an import can give them their new numbers."""
+
+    path: str = Field(pattern=r"^(memory|home)(/\.?\w[\w.-]*)+$", max_length=200)
+    events: Labels = []
+    runs: Labels = []
+    reviews: Labels = []
+
+
 class Genome(Part):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
     version: str = Field(pattern=r"^\d+\.\d+\.\d+([-+].+)?$")
@@ -64,6 +78,7 @@ class Genome(Part):
     entry_points: EntryPoints
     dependencies: list[Annotated[str, AfterValidator(lambda text: str(Requirement(text)))]] = []
     tabs: list[Tab] = []
+    numbers: list[NumberedFile] = Field([], max_length=50)
 
 
 def find(name: str) -> Tree:

@@ -80,7 +80,7 @@ class Nursery:
         """`mind`, if given, takes the place of the genome."""
         services, name = self._services, birth.name
         check_name(name)
-        await self._check_model(birth.model)
+        await self.check_model(birth.model)
         mind = mind or await asyncio.to_thread(genomes.find, birth.genome)
         genome = genomes.checked(mind)
         principles = principles_in(mind.get("constitution.md", b""))
@@ -88,8 +88,7 @@ class Nursery:
         record: dict[str, object] = {"name": name, "born": iso(now), "purpose": purpose}
         record |= {"genome": genome.name, "genome_version": genome.version}
         async with self._one_at_a_time:
-            if existing := services.creatures.find(name):
-                raise Conflict(f"A creature named {existing.name} exists already. Choose another name.")
+            self.require_free(name)
             commit = await asyncio.to_thread(Folders(services.home, name).create, mind, purpose, record, now)
             creature = Creature(
                 *(name, genome.name, commit, now, birth.manual, birth.model, birth.daily_budget, birth.temperature),
@@ -122,7 +121,7 @@ class Nursery:
         services = self._services
         changes = services.config.scrub(terms.model_dump(exclude_unset=True))
         if terms.model:
-            await self._check_model(terms.model)
+            await self.check_model(terms.model)
         creature = services.creatures.get(name)
         if "purpose" in changes and not terms.purpose:
             raise BiontError("purpose: is empty")
@@ -151,11 +150,26 @@ class Nursery:
         async with self._one_at_a_time:
             name = services.creatures.get(name).name
             async with self._supervisor.held_still(name):
-                await asyncio.to_thread(Folders(services.home, name).remove)
-                with services.database.transaction(durable=True):
-                    services.gateway.ledger.disown(name)
-                    services.creatures.remove(name)
-                await services.recall.drop(name)
+                await self.remove(name)
+
+    async def remove(self, name: str) -> None:
+        """Everything of a creature that is held still."""
+        services = self._services
+        await asyncio.to_thread(Folders(services.home, name).remove)
+        with services.database.transaction(durable=True):
+            services.gateway.ledger.disown(name)
+            services.creatures.remove(name)
+        services.database.flush()
+        await services.recall.drop(name)
+
+    def registering(self) -> asyncio.Lock:
+        """While this is held, no creature is spawned or destroyed."""
+        return self._one_at_a_time
+
+    def require_free(self, name: str) -> None:
+        check_name(name)
+        if existing := self._services.creatures.find(name):
+            raise Conflict(f"A creature named {existing.name} exists already. Choose another name.")
 
     def _repurpose(self, review: Review) -> None:
         if review.state == "approved":
@@ -168,7 +182,7 @@ class Nursery:
         if review.state == "approved":
             self._services.charter.amend(review.creature, review.data["name"], review.data["text"])
 
-    async def _check_model(self, own: str | None) -> None:
+    async def check_model(self, own: str | None) -> None:
         config = self._services.config
         names = main_names(config, own)
         if not names:

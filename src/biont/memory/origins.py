@@ -43,11 +43,13 @@ class Origins:
     async def of(self, creature: str, text: str, cited: Sequence[int], run: int | None = None) -> Finding:
         """The first finding stands: a line that is later printed by some command has not come from there."""
         sql = "SELECT origin, events FROM origins WHERE creature = ? AND digest = ?"
-        if known := self._database.one(sql, creature, _key(text, cited)):
+        if known := self._database.one(sql, creature, origin_key(text, cited)):
             return Finding(known["origin"], json.loads(known["events"]))
         finding = await self._trace(creature, text, cited, run)
         with self._database.transaction():
-            for key in {_key(text, cited), _key(text, finding.events)} if finding.events or not cited else ():
+            for key in (
+                {origin_key(text, cited), origin_key(text, finding.events)} if finding.events or not cited else ()
+            ):
                 sql = "REPLACE INTO origins VALUES (?, ?, ?, ?)"
                 self._database.write(sql, creature, key, finding.origin, json.dumps(finding.events))
         return finding
@@ -161,5 +163,5 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words_of(text))} "
 
 
-def _key(text: str, events: Sequence[int]) -> int:
+def origin_key(text: str, events: Sequence[int]) -> int:
     return digest(text.split(), sorted(set(events)))

@@ -89,6 +89,15 @@ def _remedy(home: Home) -> str:
     return f"Put back a copy, or one rescued with sqlite3's .recover; to start afresh, move {home.root} away."
 
 
+def blank(version: int) -> bytes:
+    """The file of an empty store, as it was at that version."""
+    return _blank(*MIGRATIONS[:version])
+
+
+def bring_up_to_date(connection: sqlite3.Connection) -> None:
+    _migrate(connection, MIGRATIONS)
+
+
 @functools.cache
 def _blank(*migrations: Path) -> bytes:
     """A new store's file. It is built once, since every run of a trial needs one."""

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from biont.errors import BiontError
@@ -18,12 +18,15 @@ class History:
     def __init__(self, repository: Path) -> None:
         self.repository = repository
 
-    def commit(self, tree: Tree, message: str, author: str, moment: float, beside: str | None = None) -> str:
-        """Add a commit that holds exactly `tree`, and return its id. With `beside`, it branches off from that one."""
-        parent = beside or self.head()
+    def create(self) -> None:
         if not self.repository.exists():
             self.repository.mkdir(parents=True)
             self._git("init", "--bare", "--template=", "--initial-branch=main")
+
+    def commit(self, tree: Tree, message: str, author: str, moment: float, beside: str | None = None) -> str:
+        """Add a commit that holds exactly `tree`, and return its id. With `beside`, it branches off from that one."""
+        parent = beside or self.head()
+        self.create()
         ref = f"refs/candidates/{os.urandom(8).hex()}" if beside else BRANCH
         parts = [f"commit {ref}\nmark :1\ncommitter {author} <> {int(moment)} +0000\n".encode()]
         parts += [_data(message.encode()), f"from {parent}\n".encode() if parent else b"", b"deleteall\n"]
@@ -78,6 +81,30 @@ class History:
     def diff(self, old: str, new: str) -> str:
         return self._git("diff", "--no-ext-diff", "--no-textconv", old, new).decode(errors="replace")
 
+    def refs(self) -> dict[str, str]:
+        listed = self._git("for-each-ref", "--format=%(refname) %(objectname)") if self.repository.exists() else b""
+        return dict(line.split() for line in listed.decode().splitlines())
+
+    def set_refs(self, refs: Mapping[str, str]) -> None:
+        self._git("update-ref", "--stdin", stdin="".join(f"update {ref} {refs[ref]}\n" for ref in refs).encode())
+
+    @contextlib.contextmanager
+    def objects(self) -> Iterator[Callable[[str], tuple[str, bytes]]]:
+        """A function that gives an object's type and content, from one process of git."""
+        argv, pipe = ["git", "cat-file", "--batch=%(objecttype) %(objectsize)"], subprocess.PIPE
+        with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._env()) as git:
+
+            def read(name: str) -> tuple[str, bytes]:
+                assert git.stdin and git.stdout
+                git.stdin.write(f"{name}\n".encode())
+                git.stdin.flush()
+                kind, _, size = git.stdout.readline().decode().strip().partition(" ")
+                if not size.isdigit():
+                    raise BiontError(f"{self.repository} is damaged: it lacks {name}.")
+                return kind, git.stdout.read(int(size) + 1)[:-1]
+
+            yield read
+
     def tidy(self) -> None:
         self._git("-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 
@@ -100,9 +127,12 @@ class History:
         self._git("fast-import", "--quiet", "--force", stdin=stream)
         self._git("gc", "--quiet", "--prune=now")
 
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def _env(self) -> dict[str, str]:
         # None of the owner's own git settings apply: hooks, signing and filters have no place here.
-        env = {"PATH": os.environ["PATH"], "GIT_DIR": str(self.repository), "GIT_CONFIG_NOSYSTEM": "1"}
+        return {"PATH": os.environ["PATH"], "GIT_DIR": str(self.repository), "GIT_CONFIG_NOSYSTEM": "1"}
+
+    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        env = self._env()
         try:
             done = subprocess.run(["git", *arguments], input=stdin, env=env, capture_output=True, check=False)
         except FileNotFoundError:

@@ -12,6 +12,8 @@ from biont.store.database import Database
 from biont.store.events import Erased, Event
 
 NEWEST = 2**63 - 1
+IS_NEWS = "NOT EXISTS (SELECT 1 FROM inheritance WHERE creature = events.creature AND events.id <= last)"
+"""It is not part of the past that a fork or an import arrived with."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,14 @@ class Journal:
         self._database.write(sql, Erased.kind, json.dumps(list(ids)))
 
     async def follow(self, cursor: int, creature: str | None = None) -> AsyncIterator[Entry]:
-        """Every entry after `cursor`, for ever. It reads from the store, so a slow reader misses nothing."""
+        """Every entry after `cursor`, for ever. It reads from the store, so a slow reader misses nothing.
+
+        Only those who follow a fork or an import itself get the past that it arrived with.
+        """
         while True:
-            entries = self.after(cursor, creature)
+            entries = self._page("id > ?" if creature else f"id > ? AND {IS_NEWS}", cursor, "ASC", creature, 200)
             if not entries:
+                cursor = cursor if creature else max(cursor, self.latest())
                 await self.next_commit()
             for entry in entries:
                 cursor = entry.id

@@ -7,7 +7,7 @@ from biont.channels import reports
 from biont.channels.table import CONSOLE_KEY, Table
 from biont.channels.telegram.pairing import Owner
 from biont.clock import DAY, is_within, utc_day
-from biont.store.journal import Entry
+from biont.store.journal import IS_NEWS, Entry
 
 KEY = "telegram:"
 """Begins the inbox key of each message that came this way."""
@@ -44,7 +44,8 @@ class Outbox:
     def collect(self, owner: Owner) -> None:
         """Take in what is new in the journal. The cursor moves in the same commit, so each event is taken once."""
         journal = self._services.journal
-        sql = "SELECT id FROM events WHERE id > ? AND kind IN ('said', 'notice', 'review', 'message') ORDER BY id"
+        kinds = "('said', 'notice', 'review', 'message')"
+        sql = f"SELECT id FROM events WHERE id > ? AND kind IN {kinds} AND {IS_NEWS} ORDER BY id"
         while rows := self._database.all(f"{sql} LIMIT {PAGE}", max(owner.cursor, self._looked)):
             with self._database.transaction():
                 for entry in filter(None, (journal.get(row["id"]) for row in rows)):

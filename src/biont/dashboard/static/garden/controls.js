@@ -6,6 +6,7 @@ import { compact, mood, relative, usd } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { spark } from "../ui/charts.js";
 import { action, badge, meter } from "../ui/parts.js";
+import { fork } from "./fork.js";
 import { editTerms } from "./terms.js";
 
 export function status(creature) {
@@ -37,6 +38,7 @@ export function controls(creature) {
     halted && does("Start", "start", "start"),
     ["asleep", "stuck"].includes(creature.state) && does("Wake", "wake", "sun"),
     !halted && does("Stop", "stop", "stop"),
+    action("Fork", () => fork(creature), { glyph: "branch", bare: true }),
     action("Settings", () => editTerms(creature), { glyph: "settings", bare: true }),
   ];
 }

@@ -42,7 +42,7 @@ const termsOf = (values) => ({
   locked: "locked" in values,
 });
 
-const purpose = (text) =>
+export const purpose = (text) =>
   field(
     "Purpose",
     h(
@@ -51,6 +51,11 @@ const purpose = (text) =>
       text,
     ),
   );
+
+export function nameField(placeholder) {
+  const rule = { required: true, pattern: "[A-Za-z0-9][A-Za-z0-9_\\-]{0,63}", title: NAME_RULE };
+  return field("Name", h("input", { name: "name", placeholder, autocomplete: "off", ...rule }));
+}
 
 export async function spawn() {
   const [defaults, genomes] = await Promise.all([usual(), get("genomes")]);
@@ -62,15 +67,8 @@ export async function spawn() {
       h("small", description),
     ),
   );
-  const name = {
-    name: "name",
-    required: true,
-    pattern: "[A-Za-z0-9][A-Za-z0-9_\\-]{0,63}",
-    title: NAME_RULE,
-    placeholder: "sprout",
-  };
   const body = [
-    field("Name", h("input", { ...name, autocomplete: "off" })),
+    nameField("sprout"),
     purpose(),
     h("fieldset.choices", h("legend", "Genome"), choices),
     termFields(defaults),

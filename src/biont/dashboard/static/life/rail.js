@@ -18,6 +18,7 @@ export function rail(creature) {
       ["Genome", creature.genome],
       ["Network", NETWORKS[creature.network]],
       ["Born", when(creature.born)],
+      creature.parent && ["Forked from", creature.parent],
       ["Evolution", creature.evolving ? EVOLVE[creature.evolve] : "Off"],
       probation > 0 && ["Probation", `${plural(probation, "wake")} to go`],
       creature.locked && ["Approval lock", "On"],

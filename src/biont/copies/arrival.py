@@ -1,0 +1,171 @@
+"""One creature of a parcel on its way into a running host, as a fork or an import."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from biont.clock import iso
+from biont.copies import disarming, links, rows, unfolding, vetting
+from biont.copies.archive import Manifest, refusing_damage
+from biont.copies.citing import Citing, numbered_files
+from biont.copies.meter import Meter
+from biont.copies.numbering import Numbering, Row
+from biont.copies.objects import Rebuilding
+from biont.copies.parcel import place_of
+from biont.copies.tables import COPIED, CREATURES, Table
+from biont.files import write_atomically
+from biont.home import Home
+from biont.life import genomes
+from biont.life.folders import Folders
+from biont.life.habitat import Habitat
+from biont.life.nursery import check_name
+from biont.memory.folder import MemoryFolder
+from biont.store import events
+
+BATCH_ROWS, BATCH_BYTES = 200, 1 << 20  # of one commit, during which the host does nothing else
+AT_REST = {
+    "state": "stopped", "reason": "owner", "detail": "It is being copied.", "wake_at": None, "cause": "owner",
+    "unfinished": False, "alarm": None, "idle_timer": None, "crashes": 0, "blocked": 0, "dream_at": None,
+    "dream_cause": "sleep", "background_at": None,
+}  # fmt: skip
+
+
+class Arrival:
+    def __init__(self, habitat: Habitat, meter: Meter, parcel: Path, manifest: Manifest, *, fork: bool) -> None:
+        self._habitat, self._services, self._meter = habitat, habitat.services, meter
+        self._parcel, self._manifest, self._fork = parcel, manifest, fork
+        self._draft = Home(meter.folder / "draft")
+        self._now = self._services.clock()
+        self.notes: list[str] = []
+
+    async def settle(self, name: str | None, terms: Mapping[str, Any]) -> str:
+        """Returns its name. `terms` are a purpose or columns of its row, to take the place of the original's."""
+        with refusing_damage() if not self._fork else contextlib.nullcontext():
+            [self._original] = self._manifest.creatures
+            check_name(self._original)
+            self._name, self._terms = name or self._original, dict(terms)
+            self._habitat.nursery.require_free(self._name)
+            self._meter.begin("Reading its records")
+            with contextlib.closing(await self._meter.run(self._load)) as self._store:
+                self._numbering = await self._meter.run(self._prepare_rows)
+                self._numbering.reserve(self._services.database)
+                self._meter.begin("Rebuilding its files and histories")
+                await self._enter(await self._meter.run(self._prepare_files))
+        return self._name
+
+    def _load(self) -> sqlite3.Connection:
+        path = self._meter.folder / "parcel.db"
+        return rows.load(self._parcel / "rows", self._manifest.store, path, self._meter, for_use=False)
+
+    def _prepare_rows(self) -> Numbering:
+        store, config = self._store, self._services.config
+        if [name for (name,) in store.execute("SELECT name FROM creatures")] != [self._original]:
+            raise ValueError("its rows are not those of the creature that it names")
+        if not self._fork:
+            vetting.vet_creature(store, self._meter)
+            if self._terms.get("model"):
+                store.execute("UPDATE creatures SET model = NULL")
+            self.notes += disarming.distrust(store, config, self._name)
+        disarming.end_work(store, self._now, fork=self._fork)
+        self.notes += disarming.hold_back(store, config, self._name, self._manifest.to_grant_again)
+        return Numbering(store)
+
+    def _prepare_files(self) -> Row:
+        """Returns the creature's row."""
+        name, draft, meter, place = self._name, self._draft, self._meter, place_of(self._parcel, self._original)
+        its_links = unfolding.unfold_files(place, draft, name)
+        unfolding.unfold_lineage(place, draft, name, self._store, self._original, meter)
+        folders, row = Folders(draft, name), dict(self._store.execute("SELECT * FROM creatures").fetchone())
+        mind = folders.lineage.read(row["mind"])
+        genome = genomes.parse(mind["genome.json"]) if self._fork else genomes.checked(mind)
+        citing = Citing(self._numbering, numbered_files(genome))
+        Rebuilding(MemoryFolder(draft, name).history, meter, citing.in_history).load(place / "memory.objects")
+        citing.in_folder(folders.root, meter)
+        if purpose := self._terms.get("purpose"):
+            folders.set_purpose(purpose)
+        self._rename(folders.root / "BIRTH.json")
+        links.make(folders.root, its_links)
+        row["memory_pending"] = row["memory_pending"] and citing.bookkeeping(row["memory_pending"])
+        row |= {column: value for column, value in self._terms.items() if column in row}
+        return self._numbering.row(CREATURES, row) | AT_REST | {"name": name, "since": self._now}
+
+    def _rename(self, path: Path) -> None:
+        birth = json.loads(path.read_bytes()) | {"name": self._name}
+        birth |= {"parent": self._original, "forked": iso(self._now)} if self._fork else {}
+        write_atomically(path, json.dumps(birth, indent=2, ensure_ascii=False) + "\n", 0o644)
+
+    async def _enter(self, creature: Row) -> None:
+        """Until its inheritance is marked as whole it is held still, and a host that finds it so removes it."""
+        services, nursery, name, inherited = (
+            self._services,
+            self._habitat.nursery,
+            self._name,
+            self._numbering.of["events"],
+        )
+        async with contextlib.AsyncExitStack() as held:
+            async with nursery.registering():
+                nursery.require_free(name)
+                await held.enter_async_context(self._habitat.supervisor.paused(name))
+                Folders(services.home, name).set_leftovers_aside()
+                with services.database.transaction(durable=True):
+                    self._insert("creatures", [creature])
+                    last = inherited.base + len(inherited)
+                    self._insert("inheritance", [{"creature": name, "last": last, "whole": False}])
+            try:
+                await self._meter.run(lambda: unfolding.move_in(self._draft, services.home, name))
+                await self._meter.run(lambda: Folders(services.home, name).mounts(creature["mind"]))
+                self._meter.begin("Writing its records")
+                for table in COPIED:
+                    await self._copy(table)
+                await services.recall.drop(name)  # a search meanwhile would have seen a part of its journal
+                self._announce()
+            except Exception:
+                await nursery.remove(name)
+                raise
+
+    async def _copy(self, table: Table) -> None:
+        found = self._store.execute(f"SELECT * FROM {table.name}{' ORDER BY id' * table.fresh_id}")
+
+        def next_batch() -> list[Row]:
+            batch: list[Row] = []
+            size = 0
+            while len(batch) < BATCH_ROWS and size < BATCH_BYTES and (old := found.fetchone()):
+                row = dict(old) | ({"creature": self._name} if "creature" in dict(old) else {})
+                batch.append(self._numbering.row(table, row))
+                size += sum(len(value) for value in old if isinstance(value, str | bytes))
+            self._meter.add(size)
+            return batch
+
+        while batch := await self._meter.run(next_batch):
+            self._insert(table.name, batch)
+
+    def _insert(self, table: str, batch: list[Row]) -> None:
+        """Triggers have begun tool_use already, and two origins may have come to share a key."""
+        verb = "REPLACE" if table in ("tool_use", "origins") else "INSERT"
+        sql = f"{verb} INTO {table} ({', '.join(batch[0])}) VALUES ({', '.join('?' * len(batch[0]))})"
+        with self._services.database.transaction():
+            self._services.database.connection.executemany(sql, [[*row.values()] for row in batch])
+
+    def _announce(self) -> None:
+        services, name, original = self._services, self._name, self._original
+        if self._fork:
+            origin = f"{name} is a fork of {original}."
+            told = (
+                f"You are {name}, a fork of {original}. Its past and its files are yours too, but it lives on beside "
+                "you, and finishes whatever it had under way."
+            )
+        else:
+            origin = f"{name} was imported from an archive of {original}, made {iso(self._manifest.time)}."
+            told = f"You have been moved here from an archive of {iso(self._manifest.time)}, and are called {name}."
+        with services.database.transaction(durable=True):
+            step = {"how": "fork" if self._fork else "import", "original": original, "time": self._now}
+            self._insert("ancestry", [{"creature": name, **step}])
+            services.database.write("UPDATE inheritance SET whole = 1 WHERE creature = ?", name)
+            for setting, value in self._terms.items():
+                services.journal.record(events.Changed(setting, value), name)
+            services.journal.record(events.Notice(" ".join([origin, *self.notes])), name)
+            services.journal.record(events.News(f"{told} Your schedules and services wait for your owner."), name)
+            services.creatures.move(name, detail=f"{origin} To start it: biont start {name}")

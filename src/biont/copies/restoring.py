@@ -1,0 +1,156 @@
+"""Making a home of a backup. No host may be running there."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from biont.clock import iso, system_clock
+from biont.copies import archive, links, rows, unfolding, vetting
+from biont.copies.meter import Meter
+from biont.copies.objects import Rebuilding
+from biont.copies.parcel import listed, place_of
+from biont.errors import Conflict
+from biont.files import read_text, remove_tree, write_atomically
+from biont.gateway.prices import dollars
+from biont.home import Home
+from biont.memory.folder import MemoryFolder
+
+MAX_SETTINGS = 1 << 20
+SPENT = """SELECT day, replace(creature, ' (destroyed)', ''), activity, model,
+    max(time), sum(nano_usd), sum(free_tokens) FROM ledger GROUP BY 1, 2, 3, 4"""
+SPENT_SINCE = """INSERT INTO ledger (day, creature, activity, model, time, nano_usd, free_tokens, state) VALUES (
+    ?1, coalesce((SELECT name FROM creatures WHERE name = ?2), ?2 || ' (destroyed)'), ?3, ?4, ?5, ?6, ?7, 'settled')"""
+ACTING = {
+    "schedules": "SELECT count(*) FROM schedules WHERE state = 'active'",
+    "services and jobs": "SELECT count(*) FROM programs WHERE state = 'active'",
+    "creatures with grants": "SELECT count(*) FROM grants",
+    "creatures on GitHub": "SELECT count(*) FROM github_access",
+    "MQTT brokers": "SELECT count(*) FROM mqtt",
+}
+
+
+@contextlib.contextmanager
+def workplace(home: Home, max_mb: int) -> Iterator[Meter]:
+    """Keeps a host from starting meanwhile."""
+    home.create()
+    with home.lock.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict(f"A host is running for {home.root}. Stop it first: biont down") from None
+        home.copies.mkdir(exist_ok=True)
+        try:
+            yield Meter(Path(tempfile.mkdtemp(dir=home.copies)), max_mb)
+        finally:
+            remove_tree(home.copies)
+
+
+def restore(path: Path, home: Home, meter: Meter) -> list[str]:
+    """Nothing in the home changes until the whole backup has been read. Returns what to tell the owner."""
+    parcel, draft = meter.folder / "parcel", Home(meter.folder / "draft")
+    manifest = archive.unpack(path, parcel, "backup", meter)
+    draft.create()
+    meter.begin("Rebuilding the host")
+    with archive.refusing_damage():
+        settings = _settings_in(parcel)
+        store = rows.load(parcel / "rows", manifest.store, draft.database, meter, for_use=True)
+        with contextlib.closing(store):
+            names = _unfold(parcel, draft, store, meter)
+            notes = [f"Restored from the backup of {iso(manifest.time)}: {listed(names) or 'no creatures'}."]
+            notes += _carry_over(home, store)
+            notes += _hold(store)
+    with draft.database.open("rb") as file:
+        os.fsync(file.fileno())
+    notes += _set_aside(home)
+    for name in names:
+        unfolding.move_in(draft, home, name)
+    draft.database.chmod(0o600)
+    shutil.move(draft.database, home.database)  # last, since a host refuses a used home that has no store
+    if settings is not None and not home.config.exists():
+        write_atomically(home.config, settings)
+        notes.append(f"Its settings are in {home.config}.")
+    elif settings is not None and settings != read_text(home.config):
+        write_atomically(home.root / "config.restored.toml", settings)
+        notes.append(f"This home's settings stay in force. The backup's are in {home.root / 'config.restored.toml'}.")
+    if not home.env.exists():
+        notes.append(f"A backup holds no keys. Put yours in {home.env}.")
+    return notes
+
+
+def _settings_in(parcel: Path) -> str | None:
+    if not (path := parcel / "config.toml").exists():
+        return None
+    if path.stat().st_size > MAX_SETTINGS:
+        raise ValueError("its settings are too large")
+    return path.read_text(encoding="utf-8-sig")
+
+
+def _unfold(parcel: Path, draft: Home, store: sqlite3.Connection, meter: Meter) -> list[str]:
+    vetting.vet_paths(store)
+    names = [name for (name,) in store.execute("SELECT name FROM creatures ORDER BY name")]
+    for name in names:
+        place = place_of(parcel, name)
+        links.make(draft.creature(name), unfolding.unfold_files(place, draft, name))
+        unfolding.unfold_lineage(place, draft, name, store, name, meter)
+        Rebuilding(MemoryFolder(draft, name).history, meter).load(place / "memory.objects")
+    return names
+
+
+def _carry_over(home: Home, store: sqlite3.Connection) -> Iterator[str]:
+    """From the store that is replaced: money spent since the backup, and the MCP servers that no backup holds."""
+    if not home.database.exists():
+        return
+    try:
+        with contextlib.closing(sqlite3.connect(home.database)) as old:
+            spent = old.execute(SPENT).fetchall()
+            servers = (
+                old.execute("SELECT * FROM mcp_servers").fetchall() if "mcp_servers" in rows.tables_of(old) else []
+            )
+    except sqlite3.DatabaseError as error:
+        yield f"The old store cannot be read ({error}), so what was spent since the backup is not counted."
+        return
+    store.executemany("REPLACE INTO mcp_servers VALUES (?, ?)", servers)
+    known, total = {tuple(row[:4]): row[5:] for row in store.execute(SPENT)}, 0
+    for *where, moment, money, tokens in spent:
+        known_money, known_tokens = known.get(tuple(where), (0, 0))
+        if any(more := (max(0, money - known_money), max(0, tokens - known_tokens))):
+            store.execute(SPENT_SINCE, (*where, moment, *more))
+            total += more[0]
+    if total:
+        yield f"This home had spent {dollars(total)} that the backup does not know of. It still counts."
+
+
+def _hold(store: sqlite3.Connection) -> Iterator[str]:
+    """The host that was backed up may still be running, and two must not act as one."""
+    store.execute("REPLACE INTO switches VALUES ('panic')")
+    if store.execute("DELETE FROM mcp_grants WHERE server NOT IN (SELECT name FROM mcp_servers)").rowcount:
+        yield "A backup holds no MCP servers. To add and grant them again: biont mcp-servers add"
+    sql = "UPDATE reviews SET state = 'withdrawn', decided = ?, note = ? WHERE state = 'waiting' AND kind = 'github'"
+    store.execute(sql, (system_clock(), "The host was restored from a backup."))
+    if store.execute("PRAGMA foreign_key_check").fetchone():
+        raise ValueError("some of its rows belong to nothing")
+    if store.execute("SELECT 1 FROM schedules WHERE kind = 'webhook'").fetchone():
+        yield "A webhook's secret is made of the home's token. In another home, add each webhook again."
+    counts = [f"{what}: {count}" for what, sql in ACTING.items() if (count := store.execute(sql).fetchone()[0])]
+    yield "Panic is on, so nothing runs. Once the old host is off for good: biont up, then biont panic --lift"
+    if counts:
+        yield f"These then act again ({'; '.join(counts)})."
+
+
+def _set_aside(home: Home) -> Iterator[str]:
+    """The folders themselves stay, since each may be a volume of its own."""
+    old = [*home.root.glob(f"{home.database.name}*")]
+    old += [each for folder in (home.creatures, home.lineage, home.memories, home.recall) for each in folder.glob("*")]
+    aside = home.root / f"replaced-{time.time_ns()}"
+    for each in old:
+        place = aside / each.relative_to(home.root)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(each, place)
+    if old:
+        yield f"What the home held is in {aside}. Remove it when you are content."

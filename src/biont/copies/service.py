@@ -1,0 +1,161 @@
+"""Forking, exporting, importing and backing up, as a running host does them: one at a time."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from biont.config.settings import Dollars
+from biont.copies import archive
+from biont.copies.archive import Manifest
+from biont.copies.arrival import Arrival
+from biont.copies.meter import Meter, Scrub
+from biont.copies.parcel import Parcel
+from biont.copies.tables import TO_GRANT_AGAIN
+from biont.files import remove_tree
+from biont.life.habitat import Habitat
+from biont.life.nursery import Purpose
+from biont.sandbox.scratch import scratch_folder
+
+
+class Fork(BaseModel):
+    """Whatever is left out is as the parent has it."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    name: str
+    purpose: Purpose | None = None
+    model: str | None = Field(None, min_length=1, max_length=500)
+    daily_budget: Dollars | None = None
+    manual: bool | None = None
+
+
+@dataclass(frozen=True)
+class Arrived:
+    name: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Packed:
+    file: IO[bytes]
+    """It has no name any more, and goes when it is closed."""
+    notes: list[str]
+
+
+class Copies:
+    def __init__(self, habitat: Habitat) -> None:
+        self._habitat = habitat
+        self._services = habitat.services
+        self._one_at_a_time = asyncio.Lock()
+        self.under_way: list[Meter] = []
+
+    async def clear_unfinished(self) -> None:
+        """Remove what an earlier host was still copying when it stopped."""
+        remove_tree(self._services.home.copies)
+        for (name,) in self._services.database.all("SELECT creature FROM inheritance WHERE NOT whole"):
+            await self._habitat.nursery.remove(name)
+
+    async def fork(self, source: str, fork: Fork) -> Arrived:
+        services, nursery = self._services, self._habitat.nursery
+        parent = services.creatures.get(source)
+        nursery.require_free(fork.name)
+        if fork.model:
+            await nursery.check_model(fork.model)
+        terms = services.config.scrub(fork.model_dump(exclude={"name"}, exclude_none=True))
+        async with self._work() as meter, self._one_at_a_time:
+            parcel, manifest = await self._take(parent.name, meter, lambda content: content)  # it stays in this home
+            arrival = Arrival(self._habitat, meter, parcel.root, manifest, fork=True)
+            name = await arrival.settle(fork.name, terms)
+            # What the owner has halted does not get going again by being forked.
+            starts = parent.state in ("awake", "asleep") and not services.creatures.get(name).manual
+            detail = f"Newly forked from {parent.name}."
+            rest = {"state": "asleep", "reason": "waiting", "wake_at": services.clock() if starts else None}
+            services.creatures.move(name, detail=detail, **rest)
+            self._habitat.supervisor.nudge()
+        return Arrived(name, parcel.notes + arrival.notes)
+
+    async def export(self, name: str) -> Packed:
+        name = self._services.creatures.get(name).name
+        async with self._work() as meter, self._one_at_a_time:
+            parcel, manifest = await self._take(name, meter, self._services.config.scrub_bytes)
+            if manifest.to_grant_again:
+                parcel.notes.append(f"Left out: {'; '.join(TO_GRANT_AGAIN[each] for each in manifest.to_grant_again)}.")
+            return await _packed(parcel, meter)
+
+    async def receive(self, content: AsyncIterator[bytes], name: str | None, model: str | None) -> Arrived:
+        """Import a creature. It stays stopped, so that its owner can look at it first."""
+        async with self._work() as meter:
+            meter.begin("Receiving")
+            path, parcel = meter.folder / "archive", meter.folder / "parcel"
+            with path.open("wb") as file:
+                async for piece in content:
+                    meter.add(len(piece))
+                    file.write(piece)
+            if model:
+                await self._habitat.nursery.check_model(model)
+            async with self._one_at_a_time:
+                manifest = await meter.run(partial(archive.unpack, path, parcel, "creature", meter))
+                path.unlink()
+                arrival = Arrival(self._habitat, meter, parcel, manifest, fork=False)
+                return Arrived(await arrival.settle(name, {"model": model} if model else {}), arrival.notes)
+
+    async def back_up(self) -> Packed:
+        """All creatures are still while the store is read, and each until its own files are copied."""
+        services = self._services
+        async with self._work() as meter, self._one_at_a_time:
+            parcel = Parcel(services.home, meter, services.config.scrub_bytes)
+            meter.begin("Copying the host")
+            async with contextlib.AsyncExitStack() as all_held:
+                async with self._habitat.nursery.registering():
+                    holds = {each.name: contextlib.AsyncExitStack() for each in services.creatures.all()}
+                    for name, hold in holds.items():
+                        await all_held.enter_async_context(hold)
+                        await hold.enter_async_context(self._still(name, parcel.notes))
+                    await self._read_store(meter, parcel.take_host)
+                for name, hold in holds.items():
+                    await meter.run(partial(parcel.take_files_of, name))
+                    await hold.aclose()
+            parcel.seal("backup", list(holds), services.clock())
+            return await _packed(parcel, meter)
+
+    async def _take(self, name: str, meter: Meter, scrub: Scrub) -> tuple[Parcel, Manifest]:
+        parcel = Parcel(self._services.home, meter, scrub)
+        meter.begin(f"Copying {name}")
+        async with self._still(name, parcel.notes):
+            self._services.creatures.get(name)  # it may have been destroyed meanwhile
+            await self._read_store(meter, partial(parcel.take_rows_of, name))
+            await meter.run(partial(parcel.take_files_of, name))
+        return parcel, parcel.seal("creature", [name], self._services.clock())
+
+    async def _read_store(self, meter: Meter, read: Callable[[], None]) -> None:
+        await meter.run(read)
+        # The reader has kept the write-ahead log from being emptied, and with it whatever was forgotten meanwhile.
+        self._services.database.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _still(self, name: str, notes: list[str]) -> contextlib.AbstractAsyncContextManager[None]:
+        """Its work and its services go on afterwards. A job could not, so it is left to run."""
+        sql = "SELECT 1 FROM programs WHERE creature = ? AND kind = 'job' AND state = 'active'"
+        if has_a_job := self._services.database.one(sql, name) is not None:
+            notes.append(f"A job of {name} ran on, with its services, so a file that they wrote may be cut short.")
+        return self._habitat.supervisor.paused(name, lasting_too=not has_a_job)
+
+    @contextlib.asynccontextmanager
+    async def _work(self) -> AsyncIterator[Meter]:
+        async with scratch_folder(self._services.home.copies) as folder:
+            meter = Meter(folder, self._services.config.settings.copies.max_mb)
+            self.under_way.append(meter)
+            try:
+                yield meter
+            finally:
+                self.under_way.remove(meter)
+
+
+async def _packed(parcel: Parcel, meter: Meter) -> Packed:
+    path = meter.folder / "archive"
+    await meter.run(partial(archive.pack, parcel.root, path, meter))
+    return Packed(path.open("rb"), parcel.notes)
