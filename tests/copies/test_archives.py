@@ -81,6 +81,7 @@ def test_an_imported_creature_and_a_restored_backup_recall_the_same_and_have_the
     biont(world, "schedule", "add", "ada", "every 1h", "Order milk.")
     spent = world.get("host")["spent_total_usd"]
     biont(world, "stop", "ada")
+    world.configure(search={"url": "http://me:in-an-address@127.0.0.1:9/"})
     world.send("Are you there?")
 
     assert "workspace/leak.txt" in biont(world, "export", "ada", export)
@@ -88,7 +89,9 @@ def test_an_imported_creature_and_a_restored_backup_recall_the_same_and_have_the
     assert "--force" in refusal(world, "backup", backup)
     for archive in (export, backup):
         everything = b"".join(contents(archive).values())
-        assert not [secret for secret in (SECRET, world.token, "7-short") if secret.encode() in everything]
+        assert not [
+            secret for secret in (SECRET, world.token, "7-short", "in-an-address") if secret.encode() in everything
+        ]
         assert archive.stat().st_mode & 0o077 == 0
     assert b"Eve keeps" not in b"".join(contents(export).values())
     original = full_portrait(world)

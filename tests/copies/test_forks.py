@@ -77,7 +77,7 @@ def test_a_fork_shares_its_parents_past_and_nothing_after_and_either_can_be_dest
     assert world.post("creatures/bob/recall", query="Quetzalcoatlus")
     biont(world, "destroy", "bob", "--yes")
     assert (all_but_bobs(), world.get("host")["spent_total_usd"]) == (before, spent)
-    assert not [path for path in world.home.root.rglob("*bob*")]
+    assert not [*world.home.root.rglob("*bob*")]
     assert not [path for path in world.all_files() if b"quetzalcoatlu" in path.read_bytes().lower()]
     assert not rows(world, "PRAGMA foreign_key_check")
     biont(world, "destroy", "ada", "--yes")

@@ -37,7 +37,7 @@ def store():
 
 
 def test_every_table_is_copied_or_left_out_on_purpose(store):
-    """A new table goes into a list of copies/tables.py or, if no row of it is any one creature's, into the one above."""
+    """A new table goes into a list of copies/tables.py or, if it is the host's own, into NOT_A_CREATURES."""
     copied = [table.name for table in (tables.CREATURES, *tables.COPIED)]
     listed = [*copied, *tables.TO_GRANT_AGAIN, *tables.LEFT_OUT, *NOT_A_CREATURES]
     assert sorted(listed) == sorted(rows.tables_of(store))

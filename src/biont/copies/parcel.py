@@ -5,6 +5,7 @@ creatures/NAME/   files/   links.json   lineage.objects   memory.objects
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -22,6 +23,7 @@ from biont.memory.folder import MemoryFolder
 from biont.store.database import MIGRATIONS
 
 SHOWN = 5
+PASSWORD_IN_ADDRESS = re.compile(rb"""(://[^\s/:@"']*:)[^\s/"']+@""")
 
 
 class Parcel:
@@ -50,7 +52,11 @@ class Parcel:
             if servers := [name for (name,) in store.execute("SELECT name FROM mcp_servers")]:
                 self.notes.append(f"MCP servers are left out, since they hold secrets: {listed(servers)}.")
         if self._home.config.exists():
-            (self.root / "config.toml").write_bytes(self._scrub(self._home.config.read_bytes()))
+            settings = self._home.config.read_bytes()
+            clean = PASSWORD_IN_ADDRESS.sub(rb"\1[secret]@", self._scrub(settings))
+            (self.root / "config.toml").write_bytes(clean)
+            if clean != settings:
+                self.notes.append("A secret was replaced by [secret] in config.toml. Put it back after a restore.")
 
     def take_files_of(self, creature: str) -> None:
         folders, place = Folders(self._home, creature), place_of(self.root, creature)
