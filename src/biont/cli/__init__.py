@@ -7,6 +7,7 @@ import click
 import biont
 from biont.cli import (
     channels,
+    copies,
     creatures,
     evolution,
     garden,
@@ -39,7 +40,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

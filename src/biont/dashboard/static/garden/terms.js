@@ -49,7 +49,7 @@ const termsOf = (values) => ({
   locked: "locked" in values,
 });
 
-const purpose = (text) =>
+export const purpose = (text) =>
   field(
     "Purpose",
     h(
@@ -58,6 +58,11 @@ const purpose = (text) =>
       text,
     ),
   );
+
+export function nameField(placeholder) {
+  const rule = { required: true, pattern: NAME, title: NAME_RULE };
+  return field("Name", h("input", { name: "name", placeholder, autocomplete: "off", ...rule }));
+}
 
 export async function spawn(chosen) {
   const [defaults, genomes] = await Promise.all([usual(), get("genomes")]);
@@ -70,15 +75,8 @@ export async function spawn(chosen) {
       h("small", description.slice(0, 120)),
     ),
   );
-  const name = {
-    name: "name",
-    required: true,
-    pattern: NAME,
-    title: NAME_RULE,
-    placeholder: "sprout",
-  };
   const body = [
-    field("Name", h("input", { ...name, autocomplete: "off" })),
+    nameField("sprout"),
     purpose(),
     h("fieldset.choices", h("legend", "Genome"), choices),
     termFields(defaults),
