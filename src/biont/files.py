@@ -80,6 +80,7 @@ def put_inside(root: Path, name: str, content: bytes | None) -> None:
         for step in (str(root), *steps):
             with contextlib.suppress(FileExistsError):
                 os.mkdir(step, dir_fd=folder)
+                _give_to_folders_owner(step, folder)
             folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
             opened.callback(os.close, folder)
         if content is None:
@@ -91,11 +92,18 @@ def put_inside(root: Path, name: str, content: bytes | None) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        _give_to_folders_owner(draft, folder)
         try:
             os.replace(draft, last, src_dir_fd=folder, dst_dir_fd=folder)
         except OSError:  # a folder has that name
             os.unlink(draft, dir_fd=folder)
             raise
+
+
+def _give_to_folders_owner(name: str, folder: int | None) -> None:
+    """What root puts there would otherwise be beyond a creature that runs as another user."""
+    if folder is not None and not os.geteuid() and (owner := os.fstat(folder)).st_uid:
+        os.chown(name, owner.st_uid, owner.st_gid, dir_fd=folder, follow_symlinks=False)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import pytest
 
 # To add one: name it here, and give conftest.py a session fixture of the same name that yields a `Backend`.
 FAST = ["bubblewrap"]
-SLOW = []
+SLOW = ["docker", "podman"]
 PATIENT = [pytest.mark.slow, pytest.mark.timeout(1200)]  # the first test also makes the image and starts the engine
 
 

@@ -74,7 +74,7 @@ def _change(key: str, value: str | None, creature: str | None) -> None:
         show(f"The environment variable {variable} overrides it. Change or remove that too.", err=True)
     if value and key.lower().startswith("roles."):
         _warn_of_unusable_models(key.lower().removeprefix("roles."))
-    if key.lower() in NEED_RESTART:
+    if key.lower() in NEED_RESTART or key.lower().startswith("containers."):
         show("This applies from the next `biont up`.", err=True)
 
 

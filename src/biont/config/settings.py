@@ -98,13 +98,26 @@ class Life(Section):
 
 
 class Sandbox(Section):
-    backend: Annotated[Literal["bubblewrap", "none"], Caseless] = Field(
+    backend: Annotated[Literal["bubblewrap", "docker", "podman", "none"], Caseless] = Field(
         "bubblewrap", description="`none` runs minds with your own rights, which voids every promise."
     )
     memory_mb: int = Field(6144, ge=64, description="For all processes of a run together.")
     processes: int = Field(1024, ge=8, description="Processes and threads in a run.")
     cpu_seconds: int = Field(14_400, ge=1, description="Processor time for a run.")
     disk_mb: int = Field(20_480, ge=1, description="For everything that a creature can write.")
+
+
+class Containers(Section):
+    socket: str = Field("", max_length=107, description="The engine's Unix socket. Empty: where it usually is.")
+    image: str = Field(
+        "",
+        pattern=r"^([a-z0-9][\w./:@-]*)?$",
+        max_length=400,
+        description="What sandboxes start from. Empty: Python's slim image.",
+    )
+    build_network: str = Field("", max_length=200, description="The engine's network for builds. Empty: its usual.")
+    build_seconds: float = Field(1800, gt=0, description="For fetching or building one image.")
+    inside: bool = Field(False, description="Whether the host is itself in one of the engine's containers.")
 
 
 class Programs(Section):
@@ -299,6 +312,7 @@ class Settings(Section):
     budget: Budget = Budget.model_validate({})
     life: Life = Life.model_validate({})
     sandbox: Sandbox = Sandbox.model_validate({})
+    containers: Containers = Containers.model_validate({})
     services: Programs = Programs.model_validate({})
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})

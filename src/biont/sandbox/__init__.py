@@ -6,12 +6,16 @@ from pathlib import Path
 from biont.config.settings import Settings
 from biont.home import Home
 from biont.sandbox.bubblewrap import Bubblewrap
-from biont.sandbox.protocol import Exit, Job, Limits, Mount, Sandbox, Unavailable
+from biont.sandbox.protocol import Builder, Exit, Job, Limits, Mount, Recipe, Sandbox, Unavailable
 from biont.sandbox.unsandboxed import Unsandboxed
 
-__all__ = ["Exit", "Job", "Limits", "Mount", "Sandbox", "Unavailable", "open_sandbox"]
+__all__ = ["Builder", "Exit", "Job", "Limits", "Mount", "Recipe", "Sandbox", "Unavailable", "open_sandbox"]
 
 
 def open_sandbox(backend: str, home: Home, private: Sequence[Path] = (), settings: Settings | None = None) -> Sandbox:
     """`private` names further host folders to hide, should they lie among the system's programs."""
+    if backend in ("docker", "podman"):
+        from biont.sandbox.oci.sandbox import OciSandbox
+
+        return OciSandbox(backend, home, (settings or Settings()).containers)
     return Unsandboxed(home) if backend == "none" else Bubblewrap(home, private)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from biont.home import Home
-from biont.sandbox import cgroups, kit
+from biont.sandbox import cgroups, kit, ownership
 from biont.sandbox.process_tree import run_tree
 from biont.sandbox.protocol import Exit, Job, Limits, Unavailable
 from biont.sandbox.scratch import scratch_folder
@@ -42,10 +42,11 @@ class Bubblewrap:
     async def prepare(self) -> None:
         program = shutil.which("bwrap")
         if sys.platform != "linux":
-            raise Unavailable("The sandbox needs Linux. Run Biont in a Linux virtual machine; scripts/up says how.")
+            raise Unavailable("The sandbox needs Linux. On macOS, scripts/up runs Biont in Docker.")
         if not program:
             raise Unavailable("bubblewrap is not installed. Install it, e.g. with: sudo apt install bubblewrap")
         await asyncio.to_thread(kit.build_kit, self._home.kit)
+        await asyncio.to_thread(ownership.take_back, self._home)
         cgroups.remove_abandoned()
         options = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
         no_nesting = ["--disable-userns"] if "--disable-userns" in options else []

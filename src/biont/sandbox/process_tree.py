@@ -20,7 +20,7 @@ async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[st
     assert process.stdin and process.stdout and process.stderr
     process.stdin.write(job.stdin)
     process.stdin.close()
-    streams = asyncio.gather(_tail(process.stdout, MAX_STDOUT), _tail(process.stderr, MAX_STDERR))
+    streams = asyncio.gather(tail(process.stdout, MAX_STDOUT), tail(process.stderr, MAX_STDERR))
     disk = DiskWatch(
         [each.source for each in job.mounts if each.writable and each.counted], scratch, job.limits.disk_mb
     )
@@ -60,7 +60,7 @@ async def _start(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> asyn
         raise
 
 
-async def _tail(stream: asyncio.StreamReader, limit: int) -> bytes:
+async def tail(stream: asyncio.StreamReader, limit: int) -> bytes:
     kept = bytearray()
     while chunk := await stream.read(1 << 16):
         kept += chunk

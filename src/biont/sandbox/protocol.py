@@ -1,9 +1,10 @@
 """What every sandbox back end offers. tests/sandbox/test_conformance.py is the other half of this contract."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from biont.errors import Conflict
 
@@ -44,6 +45,8 @@ class Job:
     directory: str = "tmp"
     stdin: bytes = b""
     env: Mapping[str, str] = field(default_factory=dict)
+    image: str | None = None
+    """From a `Builder`, in place of the usual system."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +67,28 @@ class Sandbox(Protocol):
 
     async def run(self, job: Job) -> Exit:
         """Run a job. When this returns or is cancelled, none of the job's processes is left."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A Dockerfile, and the files that it may copy."""
+
+    files: Mapping[str, bytes]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()
+
+
+@runtime_checkable
+class Builder(Protocol):
+    """A back end that can also build images. It must have been prepared."""
+
+    async def build(self, recipe: Recipe) -> str:
+        """An image that a mind can run in, built if need be. A fault of the recipe's is any error but `Unavailable`."""
+
+    async def keep_only(self, recipes: Collection[Recipe]) -> None:
+        """Remove the images that this home built from any other recipe."""
+
+    async def describe(self) -> str:
+        """Prove that a job can run now and say on what, or raise `Unavailable`."""
