@@ -8,16 +8,7 @@ fail() {
 }
 
 require_linux() {
-    [ "$(uname -s)" = Linux ] && return
-    cat >&2 <<'TEXT'
-Biont's sandbox needs Linux. On macOS, the way in is a small Linux virtual machine:
-
-    brew install lima && limactl start --name=biont template://debian
-    limactl shell biont      # then clone Biont inside it, and run scripts/up there
-
-Lima forwards port 7770, so the sign-in link opens in your Mac's browser. On Windows, use WSL 2.
-TEXT
-    exit 1
+    [ "$(uname -s)" = Linux ] || fail "This needs Linux. On macOS scripts/up runs Biont in Docker; on Windows, use WSL 2."
 }
 
 as_root() {
@@ -79,13 +70,13 @@ install_biont() {
     echo "$wanted" >"$stamp"
 }
 
-# A command that already works, from another checkout or another installer, is left alone.
+# $1 becomes the biont command. One that already works, from another checkout or another installer, is left alone.
 link_command() {
     local folder=$HOME/.local/bin
     command -v biont >/dev/null && return
     case :$PATH: in *:"$folder":*) ;; *) [ -w /usr/local/bin ] && folder=/usr/local/bin ;; esac
     mkdir -p "$folder"
-    [ -e "$folder/biont" ] || ln -sf "$venv/bin/biont" "$folder/biont"
+    [ -e "$folder/biont" ] || ln -sf "$1" "$folder/biont"
     command -v biont >/dev/null || echo "To have the biont command, run: export PATH=\"$folder:\$PATH\"" >&2
 }
 
@@ -93,5 +84,5 @@ set_up() {
     require_linux
     install_programs bwrap:bubblewrap rg:ripgrep git:git curl:curl
     install_biont "$1"
-    link_command
+    link_command "$venv/bin/biont"
 }

@@ -19,7 +19,9 @@ LONG_FILES = ("test_trials.py", "test_host_crashes.py", "test_gate.py", "test_br
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests that use a real model")
+    parser.addoption(
+        "--slow", action="store_true", help="also run the tests that use a real model or a container engine"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
@@ -40,7 +42,7 @@ def pytest_collection_finish():
 
 
 def pytest_report_header(config):
-    return None if config.getoption("--slow") else "Tests on the real model are left out; --slow adds them."
+    return None if config.getoption("--slow") else "Real-model and container tests are left out; --slow adds them."
 
 
 @pytest.fixture

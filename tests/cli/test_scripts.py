@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,11 +18,23 @@ def with_programs(folder, **programs):
     return {"PATH": f"{folder}:{os.environ['PATH']}", "HOME": str(folder)}
 
 
-def test_on_macos_it_prints_the_way_in(tmp_path):
-    env = with_programs(tmp_path, uname="echo Darwin")
-    done = subprocess.run([SCRIPTS / "up"], env=env, capture_output=True, text=True)
+def mac(folder, **programs):
+    """Nothing is on its PATH but a few basics and the stand-ins, so no real Docker can be found."""
+    for name in ("bash", "dirname"):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(shutil.which(name))
+    env = with_programs(folder, uname="echo Darwin", **programs) | {"PATH": str(folder)}
+    return subprocess.run([SCRIPTS / "up"], env=env, capture_output=True, text=True)
+
+
+def test_on_macos_it_says_what_docker_lacks(tmp_path):
+    assert "Install Docker Desktop" in mac(tmp_path).stderr
+    assert "lacks Compose" in mac(tmp_path, docker="false").stderr
+    stopped = f'[ "$1" = compose ] || [ -e {tmp_path}/started ] && echo 0123abcd'
+    assert "Docker is not running" in mac(tmp_path, docker=stopped, open="false").stderr
+    done = mac(tmp_path, open=f'[ "$*" = "-a Docker" ] && : > {tmp_path}/started')
     assert done.returncode == 1
-    assert "limactl" in done.stderr
+    assert "Waiting for Docker" in done.stderr and "already running" in done.stderr
 
 
 @pytest.mark.parametrize("answer", ["y", "n", None])

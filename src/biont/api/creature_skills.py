@@ -77,7 +77,7 @@ def skill_routes(habitat: Habitat) -> APIRouter:
         run, asked = run_of(request), await body(Rehearsal, request)
         with run.waiting_for_host():
             async with one_rehearsal:
-                return await rehearse(habitat, asked.tree, asked.command)
+                return await rehearse(habitat, asked.tree, asked.command, run.image)
 
     @router.post("/may_install")
     async def may_install(request: Request) -> Json:

@@ -18,7 +18,7 @@ class TaskView(BaseModel):
     messages: list[str]
     digest: str
     bundled: bool
-    waiting: str | None = Field(description="Why it needs the container back end, and so is in no suite.")
+    waiting: str | None = Field(description="Why it cannot run on this back end, and so is in no suite.")
 
 
 class Added(BaseModel):

@@ -125,6 +125,8 @@ def _show_way_in(daemon: Daemon, browser: bool) -> None:
     if runner.sandbox.name == "none":
         show("Creatures run UNSANDBOXED, with your own rights (sandbox.backend).")
     show(f"Biont is up. Ctrl+C or `biont down` stops it. Sign in: {daemon.url}{daemon.access.new_link()}")
+    if daemon.host.config.settings.containers.inside:  # its user and host names mean nothing outside
+        return
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         tunnel = f"ssh -L {daemon.port}:127.0.0.1:{daemon.port} {getpass.getuser()}@{socket.gethostname()}"
         show(f"From another machine, first run: {tunnel}")

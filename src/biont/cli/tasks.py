@@ -41,13 +41,16 @@ def add(name: str, path: Path) -> None:
             show(f"Checked {number:,} of {len(tasks):,} tasks.", err=True)
             reported = time.monotonic()
     answers = [client.request("POST", "creatures", name, "tasks", body=batch) for batch in _batches(bodies)]
-    kinds = Counter("waiting" if each.waiting else each.split for each in tasks)
+    listed = client.request("GET", "creatures", name, "tasks") if any(each.waiting for each in tasks) else []
+    waiting = {each["id"]: each["waiting"] for each in listed}  # it depends on the host's back end
+    kinds = Counter("waiting" if waiting.get(each.id) else each.split for each in tasks)
     summary = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
     replaced = len(tasks) - sum(answer["new"] for answer in answers)
     show(f"Added {_count(len(tasks))} to {name}: {summary}." + (f" Replaced {_count(replaced)}." if replaced else ""))
     for each in tasks:
-        if each.waiting:
-            show(f"{each.id} waits for the container back end: {each.waiting}.", err=True)
+        if why := waiting.get(each.id):
+            state = "waits for the container back end" if why == each.waiting else "cannot run"
+            show(f"{each.id} {state}: {why}.", err=True)
     if (held_out := answers[-1]["held_out"]) < FEWEST_TASKS:
         need = f"A trial needs {FEWEST_TASKS} held-out tasks and {name} has {held_out}"
         show(f"{need}, since your tasks replace the bundled chores. Add more.", err=True)

@@ -1,17 +1,16 @@
 """One mind doing one task on a stage, and the score of what it left."""
 
-import asyncio
 import dataclasses
 from dataclasses import dataclass
 
 from biont.clock import DAY
+from biont.errors import BiontError
 from biont.evolution.stage import Cast, Interruption, Stage, Stages
-from biont.evolution.tasks import Task, Tasks, lay_out, workspace_mounts
+from biont.evolution.tasks import Task, Tasks, workspace_mounts
 from biont.gateway.ledger import Caller
 from biont.gateway.prices import NANO
 from biont.life.services import Services, Sponsor
 from biont.sandbox import Unavailable
-from biont.sandbox.scratch import to_the_end
 from biont.store.journal import Entry
 
 ACTIVITIES = ("trial", "practice", "revision", "advice")
@@ -53,7 +52,11 @@ class Attempts:
         capped = dataclasses.replace(sponsor, limit=min(sponsor.limit, one_wake))
         async with self._stages.open(cast, capped, settings.evolution.task_rounds) as stage:
             workspace = stage.folder / "workspace"
-            await to_the_end(asyncio.to_thread(lay_out, task, workspace))
+            try:
+                stage.habitat.runner.image = await self._tasks.set_up(task, workspace) or stage.habitat.runner.image
+            except BiontError as error:  # the creature reads this, so it may say nothing of a held-out task
+                words = "A task's image cannot be had. To see why, add the task again."
+                raise Interruption("sandbox", str(error) if isinstance(error, Unavailable) else words) from None
             stage.habitat.runner.extra_mounts = workspace_mounts(task, workspace)[1:]
             ending, detail = await _live_through(stage, task)
             await stage.habitat.supervisor.close()

@@ -15,6 +15,7 @@ from biont.errors import Conflict
 from biont.files import Tree, write_tree
 from biont.gateway.roles import ROLES, chain_for
 from biont.home import Home
+from biont.life import images
 from biont.life.creatures import Creature
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
@@ -22,6 +23,7 @@ from biont.life.nursery import Birth
 from biont.life.runner import Listener
 from biont.life.runs import Ending, Run
 from biont.life.services import Services, Sponsor
+from biont.sandbox import Unavailable
 from biont.sandbox.scratch import scratch_folder, to_the_end
 from biont.store.journal import Entry
 
@@ -150,6 +152,10 @@ class Stages:
         assert self.listener
         if problem := await self._real.runner.check_sandbox():
             raise Interruption("sandbox", problem)
+        try:
+            image = await images.image_for(real, self._real.runner.sandbox, cast.creature, images.recipe_of(cast.mind))
+        except Unavailable as error:
+            raise Interruption("sandbox", str(error)) from None
         skipped = 0.0
 
         def skip(seconds: float) -> None:
@@ -165,6 +171,7 @@ class Stages:
                 services.gateway.share(real.gateway)
             habitat = Habitat(services, self._real.runner.sandbox)
             habitat.runner.problem, habitat.runner.listener = None, self.listener(habitat)
+            habitat.runner.image = image
             try:
                 await self._populate(habitat, cast)
                 yield Stage(habitat, cast.creature, skip)

@@ -1,6 +1,7 @@
 """Checks of a host's footing, each with its remedy."""
 
 import asyncio
+import contextlib
 import shutil
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from biont.gateway.wire import ChatRequest, parsed_arguments
 from biont.host.host import Host
 from biont.life.supervisor import PANIC
 from biont.reach.browser import parts
+from biont.sandbox import Builder, Job, Unavailable
 from biont.sandbox.bubblewrap import APPARMOR_SWITCH, namespace_remedy
 
 PROGRAMS = {"git": "git", "curl": "curl", "rg": "ripgrep"}
@@ -34,17 +36,15 @@ async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
     problem = host.supervisor.settings_problem
     yield Finding("settings", "problem", problem) if problem else Finding("settings", "ok", "They are valid.")
     yield await _sandbox(host)
-    yield _namespaces(host)
-    missing = [package for name, package in PROGRAMS.items() if not shutil.which(name)]
-    if missing:
-        yield Finding("programs", "warning", f"Creatures lack some tools: sudo apt install {' '.join(missing)}")
-    else:
-        yield Finding("programs", "ok", f"{', '.join(PROGRAMS)} are installed.")
+    in_images = isinstance(host.runner.sandbox, Builder)
+    if not in_images:
+        yield _namespaces(host)
+        yield _programs()
     free = shutil.disk_usage(host.config.home.root).free
     yield Finding("disk", "ok" if free > LOW_DISK else "warning", f"{free / 1e9:.1f} GB is free for the home.")
     keys = sorted({name for service in SERVICES.values() for name in service.key_names if name in host.config.env})
     yield Finding("keys", "ok", f"Set: {', '.join(keys)}." if keys else "No provider's key is set; see .env.example.")
-    lack = parts.missing()
+    lack = parts.missing() or (await _browser_in_image(host) if in_images else None)
     yield Finding("browser", "warning" if lack else "ok", lack or "Playwright and Chromium are installed.")
     yield _recall(host)
     yield await _telegram(host)
@@ -56,7 +56,27 @@ async def _sandbox(host: Host) -> Finding:
     if host.runner.sandbox.name == "none":
         return Finding("sandbox", "warning", "Creatures run UNSANDBOXED. To undo: biont config unset sandbox.backend")
     problem = await host.runner.check_sandbox()
+    if not problem and isinstance(host.runner.sandbox, Builder):
+        try:
+            return Finding("sandbox", "ok", await host.runner.sandbox.describe())
+        except Unavailable as error:
+            problem = str(error)
     return Finding("sandbox", "problem", problem) if problem else Finding("sandbox", "ok", "bubblewrap works.")
+
+
+def _programs() -> Finding:
+    if missing := [package for name, package in PROGRAMS.items() if not shutil.which(name)]:
+        return Finding("programs", "warning", f"Creatures lack some tools: sudo apt install {' '.join(missing)}")
+    return Finding("programs", "ok", f"{', '.join(PROGRAMS)} are installed.")
+
+
+async def _browser_in_image(host: Host) -> str | None:
+    program = parts.chromium() or ""
+    with contextlib.suppress(Unavailable):
+        if not host.runner.problem:
+            looked = await host.runner.sandbox.run(Job(["test", "-x", program], parts.LIMITS))
+            return f"The browser needs {program} in containers.image too." if looked.code else None
+    return "It was not tried, since the sandbox does not work."
 
 
 def _namespaces(host: Host) -> Finding:

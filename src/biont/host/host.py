@@ -19,6 +19,7 @@ from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
+from biont.host.images import attend_to_images
 from biont.life import approval
 from biont.life.habitat import Habitat
 from biont.life.services import Services
@@ -59,6 +60,7 @@ class Host(Habitat):
         self.upkeep = Upkeep(self.services, self.supervisor)
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
+        attend_to_images(self, self.evolution)
         self.scheduler = Scheduler(self, self.token)
         self.github = GitHub(self, self.scheduler)
         self.commands = Table(self, self.evolution, COMMANDS)
@@ -97,6 +99,7 @@ class Host(Habitat):
             self.supervisor.serve(),
             self.upkeep.serve(),
             self.evolution.serve(),
+            self.tasks.take_up_waiting(),
             self.scheduler.serve(),
             self.mqtt.serve(),
             self.keeper.serve(),

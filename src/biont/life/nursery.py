@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -74,6 +75,7 @@ class Nursery:
         self._services = services
         self._supervisor = supervisor
         self._one_at_a_time = asyncio.Lock()
+        self.after_destroying: list[Callable[[], Awaitable[None]]] = []
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
@@ -156,6 +158,8 @@ class Nursery:
                     services.gateway.ledger.disown(name)
                     services.creatures.remove(name)
                 await services.recall.drop(name)
+            for tidy_up in self.after_destroying:
+                await tidy_up()
 
     def _repurpose(self, review: Review) -> None:
         if review.state == "approved":

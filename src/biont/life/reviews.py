@@ -13,7 +13,7 @@ from biont.store.database import Database
 from biont.store.journal import Journal
 
 MAX_WAITING = 30  # of one kind, so that a flood of one cannot shut out another
-ANSWERED_OTHERWISE = ("action", "mind", "github")
+ANSWERED_OTHERWISE = ("action", "mind", "github", "image")
 State = Literal["waiting", "approved", "rejected", "withdrawn"]
 
 

@@ -5,7 +5,7 @@ import contextlib
 import json
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,9 @@ class Runner:
         self._services = services
         self.sandbox = sandbox
         self.extra_mounts: list[Mount] = []
+        self.image: str | None = None
+        """For every run, unless `image_of` is there to give each creature its own."""
+        self.image_of: Callable[[Creature], Awaitable[str | None]] | None = None
         self.listener: Listener | None = None
         self.switchboard: Callable[[Run, socket.socket], contextlib.AbstractAsyncContextManager[None]] | None = None
         """Serves the socket through which a working run reaches its creature's services."""
@@ -73,6 +76,8 @@ class Runner:
         if problem := await self.check_sandbox():
             return Ending("sandbox", problem)
         try:
+            run.image = await self.image_of(creature) if self.image_of else self.image
+            run.quiet_since = max(run.quiet_since, time.monotonic())  # a build is no hang
             async with (
                 scratch_folder(self._services.home.runs) as folder,
                 self._socket(run, folder),
@@ -87,11 +92,13 @@ class Runner:
                 finally:
                     job.cancel()
                     await asyncio.wait([job])
+            if run.ending or hung:
+                return run.ending or Ending("crash", hung or "")
+            return _ending(run, job.result())
+        except Unavailable as error:
+            return Ending("sandbox", str(error))
         except BiontError as error:
             return Ending("crash", str(error))
-        if run.ending or hung:
-            return run.ending or Ending("crash", hung or "")
-        return _ending(run, job.result())
 
     async def _wait(self, run: Run, job: asyncio.Task[Exit]) -> str | None:
         while not job.done():
@@ -171,6 +178,7 @@ class Runner:
             list(mounts.values()),
             "creature/workspace",
             json.dumps(self._services.config.scrub(stdin)).encode(),
+            image=run.image,
         )
 
     def _window(self, run: Run) -> int:

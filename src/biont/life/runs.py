@@ -77,6 +77,7 @@ class Run:
     outlet: Outlet | None = None
     guard: LoopGuard = field(default_factory=LoopGuard)
     requests: set[asyncio.Task[Any]] = field(default_factory=set)
+    image: str | None = None
     quiet_since: float = field(default_factory=time.monotonic)
     """In the future while the mind has announced long work."""
 

@@ -14,7 +14,7 @@ SECONDS, SHOWN = 60, 20_000
 MEMORY_MB, DISK_MB = 1024, 256
 
 
-async def rehearse(habitat: Habitat, files: Tree, command: str) -> dict[str, object]:
+async def rehearse(habitat: Habitat, files: Tree, command: str, image: str | None = None) -> dict[str, object]:
     """`command` runs in a folder that holds `files`. Returns its `text`, and whether it `failed`."""
     usual = outside.limits(habitat.config.settings, "rehearsal")
     limits = dataclasses.replace(usual, memory_mb=min(usual.memory_mb, MEMORY_MB), disk_mb=min(usual.disk_mb, DISK_MB))
@@ -26,7 +26,7 @@ async def rehearse(habitat: Habitat, files: Tree, command: str) -> dict[str, obj
         job = Job(["bash", "-c", f"exec 2>&1; {command}"], limits, [Mount("stage", scratch / "stage", True)], "stage")
         try:
             async with asyncio.timeout(SECONDS):
-                exited = await habitat.runner.sandbox.run(job)
+                exited = await habitat.runner.sandbox.run(dataclasses.replace(job, image=image))
         except TimeoutError:
             return {"text": f"It was killed: it ran for more than {SECONDS} s.", "failed": True}
     text = exited.stdout[-SHOWN:].decode(errors="replace") + f"\nIt was killed: {exited.breach}." * bool(exited.breach)

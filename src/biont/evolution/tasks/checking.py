@@ -9,22 +9,36 @@ from collections.abc import Callable
 from pathlib import Path
 
 from biont.config import Config
-from biont.errors import Conflict
+from biont.errors import BiontError, Conflict
 from biont.evolution.tasks.copying import TooLarge, copy_for_check
+from biont.evolution.tasks.imaged import recipe_of
 from biont.evolution.tasks.model import Task
 from biont.evolution.tasks.workspace import WORKSPACE, lay_out, workspace_mounts
 from biont.files import write_tree
 from biont.life.runner import Runner
-from biont.sandbox import Job, Limits, Mount, Unavailable
+from biont.sandbox import Builder, Job, Limits, Mount, Unavailable
 from biont.sandbox.scratch import scratch_folder, to_the_end
 
 MAX_OUTPUT, MAX_REWARD = 4000, 1 << 16
+COPY_OUT = 'test ! -d "$0" || cp -R --preserve=mode,timestamps "$0/." .'
 
 
 class Checker:
     def __init__(self, config: Config, runner: Runner) -> None:
         self._config = config
         self._runner = runner
+
+    async def set_up(self, task: Task, workspace: Path) -> str | None:
+        """Lay out the files that the task starts from. Returns its image, if it has its own."""
+        await _in_thread(lambda: lay_out(task, workspace))
+        if task.harbor and (image := await self._image(task)):
+            mounts = workspace_mounts(task, workspace)[:1]
+            job = Job(["sh", "-c", COPY_OUT, task.harbor.workdir], self._limits(), mounts, WORKSPACE, image=image)
+            exited = await self._runner.sandbox.run(job)
+            if exited.code or exited.breach:
+                raise BiontError(f"{task.harbor.workdir} cannot be copied: {exited.breach or exited.stderr[-300:]}")
+            return image
+        return None
 
     async def score(self, task: Task, workspace: Path) -> tuple[float, str]:
         """A score from 0 to 1, and the end of the check's output. Nothing may be running in the workspace."""
@@ -45,7 +59,12 @@ class Checker:
         """Why the task is no use as evidence, if it is not."""
         async with scratch_folder(self._config.home.runs) as scratch:
             workspace = scratch / "workspace"
-            await _in_thread(lambda: lay_out(task, workspace))
+            try:
+                await self.set_up(task, workspace)
+            except Unavailable:
+                raise
+            except BiontError as error:
+                return f"it gave no image to work in ({error})"
             if (await self.score(task, workspace))[0] == 1:
                 return "its check passes on an untouched workspace"
             if task.solution:
@@ -73,8 +92,8 @@ class Checker:
             for name in shown:
                 (scratch / "harbor" / name).chmod(0o755)
             mounts += [Mount(part, scratch / "harbor" / part), Mount("logs/verifier", scratch / "logs", True)]
-        limits = Limits(**self._config.settings.sandbox.model_dump(exclude={"backend"}))
-        job = Job(["bash", "-c", command], limits, mounts, harbor.workdir[1:] if harbor else WORKSPACE)
+        directory = harbor.workdir[1:] if harbor else WORKSPACE
+        job = Job(["bash", "-c", command], self._limits(), mounts, directory, image=await self._image(task))
         try:
             async with asyncio.timeout(seconds):
                 exited = await self._runner.sandbox.run(job)
@@ -83,6 +102,18 @@ class Checker:
         if exited.breach:
             return None, f"The sandbox killed it: {exited.breach}."
         return exited.code, (exited.stdout[-MAX_OUTPUT:].decode(errors="replace") + exited.stderr)[-MAX_OUTPUT:]
+
+    def _limits(self) -> Limits:
+        return Limits(**self._config.settings.sandbox.model_dump(exclude={"backend"}))
+
+    async def _image(self, task: Task) -> str | None:
+        if not (recipe := recipe_of(task)):
+            return None
+        if not isinstance(self._runner.sandbox, Builder):
+            raise Conflict("Only the container back end runs a task in an image of its own.")
+        if problem := await self._runner.check_sandbox():
+            raise Unavailable(problem)
+        return await self._runner.sandbox.build(recipe)
 
 
 async def _in_thread(work: Callable[[], None]) -> None:

@@ -39,9 +39,9 @@ def _is_task(folder: Path) -> bool:
 
 
 def _task(name: str, tree: Tree) -> Task:
-    instruction, tests = _text(tree, "instruction.md"), _text(tree, "tests/test.sh")
+    instruction, tests = text_of(tree, "instruction.md"), text_of(tree, "tests/test.sh")
     try:
-        settings = tomllib.loads(_text(tree, "task.toml")) if "task.toml" in tree else {}
+        settings = tomllib.loads(text_of(tree, "task.toml")) if "task.toml" in tree else {}
     except tomllib.TOMLDecodeError as error:
         raise BiontError(f"task.toml is not valid TOML ({error})") from None
 
@@ -49,7 +49,7 @@ def _task(name: str, tree: Tree) -> Task:
         return settings[table].get(key) if isinstance(settings.get(table), dict) else None
 
     try:
-        if setting("environment", "docker_image") or any(re.match(r"environment/.*compose\.ya?ml$", n) for n in tree):
+        if setting("environment", "docker_image") or has_services(tree):
             raise NeedsImage("it names an image or services of its own")
         workdir, files = _environment(tree)
         if INSTALLS.search(tests):
@@ -71,7 +71,11 @@ def _task(name: str, tree: Tree) -> Task:
     return checked({key: value for key, value in fields.items() if value is not None})
 
 
-def _text(tree: Tree, name: str) -> str:
+def has_services(tree: Tree) -> bool:
+    return any(re.match(r"environment/.*compose\.ya?ml$", name) for name in tree)
+
+
+def text_of(tree: Tree, name: str) -> str:
     try:
         return tree[name].decode("utf-8-sig").replace("\r\n", "\n")
     except KeyError:
@@ -82,7 +86,7 @@ def _text(tree: Tree, name: str) -> str:
 
 def _environment(tree: Tree) -> tuple[str, dict[str, str]]:
     """The working folder and its files, where a Dockerfile does no more than copy text onto a plain system."""
-    dockerfile = _text(tree, "environment/Dockerfile") if "environment/Dockerfile" in tree else ""
+    dockerfile = text_of(tree, "environment/Dockerfile") if "environment/Dockerfile" in tree else ""
     workdir = "/"
     copied: Tree = {}
     for line in dockerfile.replace("\\\n", " ").splitlines():

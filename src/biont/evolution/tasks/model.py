@@ -66,6 +66,8 @@ class Harbor(BaseModel):
     workdir: str = Field(default="/app", pattern=f"^{WORKDIR}$")
     waiting: str | None = Field(default=None, max_length=500)
     """Why it needs the container back end."""
+    imaged: bool = False
+    """Whether it runs in an image of its own."""
 
 
 class Task(BaseModel):

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from biont.errors import BiontError, NotFound
 from biont.evolution.tasks.checking import Checker
+from biont.evolution.tasks.imaged import NEEDS_CONTAINERS, held_back, in_own_image, recipe_of
 from biont.evolution.tasks.model import Split, Task, id_hash
 from biont.evolution.tasks.reading import MAX_TASKS, chores
 from biont.life.runner import Runner
 from biont.life.services import Services
+from biont.sandbox import Builder, Recipe, Unavailable
+
+IMAGED = "json_extract(task, '$.harbor.imaged') IS 1"
 
 
 class Tasks:
@@ -17,17 +21,23 @@ class Tasks:
         self._services = services
         self._database = services.database
         self._checker = Checker(services.config, runner)
+        self._has_images = isinstance(runner.sandbox, Builder)
         self._sound: set[tuple[str, str | None]] = set()
 
     def own(self, creature: str) -> list[Task]:
         """The owner's tasks, those that wait for the container back end included."""
         rows = self._database.all("SELECT task FROM tasks WHERE creature = ? ORDER BY id", self._spelled(creature))
-        return [Task.model_validate_json(row["task"]) for row in rows]
+        tasks = [Task.model_validate_json(row["task"]) for row in rows]
+        return tasks if self._has_images else [held_back(t, NEEDS_CONTAINERS) if recipe_of(t) else t for t in tasks]
+
+    def recipes(self) -> list[Recipe]:
+        """Of every creature's tasks."""
+        rows = self._database.all(f"SELECT task FROM tasks WHERE {IMAGED}")
+        return [recipe for row in rows if (recipe := recipe_of(Task.model_validate_json(row["task"])))]
 
     def uses_chores(self, creature: str) -> bool:
-        return not self._database.one(
-            "SELECT 1 FROM tasks WHERE creature = ? AND NOT waiting AND NOT captured LIMIT 1", self._spelled(creature)
-        )
+        sql = f"SELECT 1 FROM tasks WHERE creature = ? AND NOT waiting AND NOT captured AND (? OR NOT {IMAGED}) LIMIT 1"
+        return not self._database.one(sql, self._spelled(creature), self._has_images)
 
     def suite(self, creature: str, split: Split) -> list[Task]:
         """In a stable order that mixes themes, so that a trial which stops early has seen a fair sample."""
@@ -37,12 +47,15 @@ class Tasks:
             tasks = [task for task in tasks if task.digest not in seen]
         return sorted((task for task in tasks if task.split == split and not task.waiting), key=lambda t: id_hash(t.id))
 
+    async def set_up(self, task: Task, workspace: Path) -> str | None:
+        return await self._checker.set_up(task, workspace)
+
     async def score(self, task: Task, workspace: Path) -> tuple[float, str]:
         return await self._checker.score(task, workspace)
 
     async def vet(self, tasks: Sequence[Task]) -> None:
         """Refuse a task that is no use as evidence. One that has passed is not tried again."""
-        for task in tasks:
+        for task in map(self._as_it_runs, tasks):
             key = (await asyncio.to_thread(getattr, task, "digest"), task.solution)
             if task.waiting or key in self._sound:
                 continue
@@ -59,7 +72,23 @@ class Tasks:
         if len({task.id.lower() for task in tasks}) < len(tasks):
             raise BiontError("Two of the tasks have the same id. Give each its own.")
         await self.vet(tasks)
-        return self.store(creature, tasks)
+        return self.store(creature, [*map(self._as_it_runs, tasks)])
+
+    async def take_up_waiting(self) -> None:
+        """Build and vet the tasks that were added before the host had containers."""
+        for row in self._database.all("SELECT creature, id FROM tasks WHERE waiting") if self._has_images else ():
+            sql, key = "SELECT task FROM tasks WHERE creature = ? AND id = ? AND waiting", tuple(row)
+            if not (stored := self._database.value(sql, *key)):
+                continue
+            task = in_own_image(Task.model_validate_json(stored))
+            try:
+                await self.vet([task])
+            except Unavailable:
+                return
+            except BiontError as error:
+                task = held_back(task, str(error).rstrip("."))
+            if self._database.value(sql, *key) == stored:  # the owner may have replaced or removed it meanwhile
+                self.store(row["creature"], [task])
 
     def store(self, creature: str, tasks: Sequence[Task], *, captured: bool = False) -> int:
         """For tasks that have been vetted."""
@@ -82,6 +111,9 @@ class Tasks:
         with self._database.transaction(durable=True):
             for each in ids:
                 self._database.write("DELETE FROM tasks WHERE creature = ? AND id = ?", name, each)
+
+    def _as_it_runs(self, task: Task) -> Task:
+        return in_own_image(task) if self._has_images else task
 
     def _count(self, name: str) -> int:
         return int(self._database.value("SELECT count(*) FROM tasks WHERE creature = ?", name))

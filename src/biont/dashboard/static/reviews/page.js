@@ -21,6 +21,7 @@ const WANTS = {
   github: "wants to write this to GitHub",
   skill: "would get a new skill",
   package: "wants to install this package",
+  image: "wants this Dockerfile built",
   task: "would get a new practice task",
 };
 const RECENT = 30;
