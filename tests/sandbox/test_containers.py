@@ -56,9 +56,8 @@ def test_containers_die_with_the_host_and_the_next_host_clears_only_its_own(back
     world.kill()
     eventually(lambda: not processes_with(sleep) and not backend.leftovers(world.home))
 
-    never_started = [
-        {"Image": BASE, "Cmd": ["true"], "Labels": {"biont.home": id}} for id in (home_id(world.home), "x")
-    ]
+    homes = (home_id(world.home), "another")
+    never_started = [{"Image": BASE, "Cmd": ["true"], "Labels": {"biont.home": home}} for home in homes]
     own, other = (backend.api.post("containers/create", json=each).json()["Id"] for each in never_started)
     world.start_process()
     left = {each["Id"] for each in backend.containers()}
@@ -165,10 +164,9 @@ def test_harbor_tasks_run_in_their_own_image(backend, cold):
         return world.cli("task", "add", "ada", write(world.folder / name, HARBOR | changes))
 
     assert "a check has no network" in add("installs", {"tests/test.sh": "pip install pytest\n"}).stderr
-    assert (
-        "no such thing" in add("bad", {"environment/Dockerfile": f"FROM {BASE}\nRUN echo no such thing; false"}).stderr
-    )
-    assert "VOLUME /big" in add("roomy", {"environment/Dockerfile": f"FROM {BASE}\nVOLUME /big"}).stderr
+    for name, line in {"absent": "RUN echo absent; false", "roomy": "VOLUME /roomy"}.items():
+        refusal = add(name, {"environment/Dockerfile": f"FROM {BASE}\n{line}"}).stderr
+        assert re.search(f"gave no image.*{name}", refusal, re.DOTALL), refusal
     assert own_tasks().keys() == {"shout", "installs"}
 
     world.configure(sandbox={"backend": "bubblewrap"})
