@@ -135,7 +135,10 @@ class Browsers:
             stack.callback((await _listen(sockets, "proxy.sock", proxy.accept, 1 << 16)).close)
             stack.callback((await _listen(sockets, "driver.sock", session.accept, MAX_ANSWER)).close)
             stack.callback(lambda: session.driver.result()[1].close() if session.driver.done() else None)
-            ended = await self._habitat.runner.sandbox.run(parts.job(sockets, profile))
+            try:
+                ended = await self._habitat.runner.sandbox.run(parts.job(sockets, profile))
+            except BiontError as error:
+                return log.warning("The browser of %s lost its sandbox: %s", creature, error)
             log.warning("The browser of %s ended: %r", creature, ended.breach or ended.stderr[-1500:])
 
 

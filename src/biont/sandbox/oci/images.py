@@ -47,8 +47,9 @@ class Images:
             log.warning("Fetching the image %s. The first time takes a few minutes.", self.base)
             await self._follow("images/create", {"fromImage": self.base} | _tag_if_none(self.base))
         found = await self._engine.call("GET", path)
-        recipe = equipped(found["Id"].removeprefix("sha256:"), NEEDED | USEFUL)
-        return await self._built(f"localhost/biont-sandbox:{recipe.digest[:32]}", recipe)
+        recipe = equipped(self.base, NEEDED | USEFUL)
+        tag = f"{found['Id'].removeprefix('sha256:')[:16]}-{recipe.digest[:16]}"
+        return await self._built(f"localhost/biont-sandbox:{tag}", recipe)
 
     async def own(self, recipe: Recipe) -> str:
         name = self._name(recipe)
@@ -77,7 +78,7 @@ class Images:
                 query["labels"] = json.dumps({LABEL: self._home_id})
                 if self._settings.build_network:
                     query["networkmode"] = self._settings.build_network
-                archive = await asyncio.to_thread(_archive, recipe)
+                archive = await asyncio.to_thread(archive_of, recipe)
                 await self._follow("build", query, content=archive, headers={"Content-Type": "application/x-tar"})
         return name
 
@@ -101,7 +102,7 @@ def _tag_if_none(image: str) -> dict[str, str]:
     return {} if ":" in image.rpartition("/")[2] else {"tag": "latest"}
 
 
-def _archive(recipe: Recipe) -> bytes:
+def archive_of(recipe: Recipe) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in sorted(recipe.files.items()):

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from biont.errors import BiontError
 from biont.life import outside
 from biont.life.habitat import Habitat
 from biont.reach.mcp import wire
@@ -87,7 +88,10 @@ class Program:
 
     async def _run(self, sockets: Path, drained: list[asyncio.Event]) -> None:
         job = dataclasses.replace(self._job, mounts=[*self._job.mounts, Mount("biont/run", sockets)])
-        ended = await self._habitat.runner.sandbox.run(job)
+        try:
+            ended = await self._habitat.runner.sandbox.run(job)
+        except BiontError as error:
+            raise Trouble(str(error)) from None
         self._ended.set()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS):  # its last answer and its last words may still be on the way
