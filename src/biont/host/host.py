@@ -20,6 +20,7 @@ from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
+from biont.host.images import attend_to_images
 from biont.life import approval
 from biont.life.habitat import Habitat
 from biont.life.services import Services
@@ -47,7 +48,7 @@ class Host(Habitat):
     def __init__(self, config: Config, clock: Clock) -> None:
         self.token = _token(config.home)
         config.keep_secret(self.token)
-        sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()])
+        sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()], config.settings)
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
         self.catalogue.offer_group("web", web.TOOLS)
@@ -65,6 +66,7 @@ class Host(Habitat):
         self.evolution = Evolution(self)
         self.tasks = self.evolution.tasks
         self.stock = Stock(self, self.evolution)
+        attend_to_images(self, self.evolution)
         self.scheduler = Scheduler(self, self.token)
         self.github = GitHub(self, self.scheduler)
         self.commands = Table(self, self.evolution, COMMANDS)
@@ -104,6 +106,7 @@ class Host(Habitat):
             self.supervisor.serve(),
             self.upkeep.serve(),
             self.evolution.serve(),
+            self.tasks.take_up_waiting(),
             self.scheduler.serve(),
             self.mqtt.serve(),
             self.keeper.serve(),

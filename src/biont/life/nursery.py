@@ -87,6 +87,7 @@ class Nursery:
         """Commits together with a change of garden."""
         self.find_genome: Callable[[str], Awaitable[tuple[Tree, str]]] | None = None
         """Gives a genome's files, and the source of its later releases. Unset: only what is bundled, or a folder."""
+        self.after_destroying: list[Callable[[], Awaitable[None]]] = []
         services.reviews.on_decision |= {"purpose": self._repurpose, "amendment": self._amend}
 
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
@@ -170,6 +171,8 @@ class Nursery:
             name = services.creatures.get(name).name
             async with self._supervisor.held_still(name):
                 await self.remove(name)
+            for tidy_up in self.after_destroying:
+                await tidy_up()
 
     async def remove(self, name: str) -> None:
         """Everything of a creature that is held still."""
