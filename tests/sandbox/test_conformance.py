@@ -1,4 +1,4 @@
-"""What every sandbox back end must do. A new back end joins by adding itself to BACKENDS."""
+"""What every sandbox back end must do. A new back end joins through backends.py."""
 
 import asyncio
 import io
@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 import biont
+from biont.config.settings import Settings
 from biont.home import Home
 from biont.sandbox import Job, Limits, Mount, open_sandbox
 from tests.world import eventually, processes_with
 
-BACKENDS = ["bubblewrap"]
 ROOMY = {"memory_mb": 1024, "processes": 256, "cpu_seconds": 100, "disk_mb": 200}
 
 
@@ -28,7 +28,8 @@ class Box:
         for each in self.folders.values():
             each.mkdir()
         self.workspace = self.folders["workspace"]
-        self.sandbox = open_sandbox(backend, self.home)
+        settings = Settings.model_validate(backend.settings)
+        self.sandbox = open_sandbox(settings.sandbox.backend, self.home, settings=settings)
         asyncio.run(self.sandbox.prepare())
 
     def job(self, script, stdin=b"", **limits):
@@ -48,9 +49,11 @@ class Box:
         return done.stdout.decode().strip()
 
 
-@pytest.fixture(params=BACKENDS)
-def box(request, tmp_path):
-    return Box(request.param, tmp_path)
+@pytest.fixture
+def box(backend, tmp_path):
+    box = Box(backend, tmp_path)
+    yield box
+    assert not backend.leftovers(box.home)
 
 
 def unique_sleep():

@@ -44,7 +44,7 @@ class Host(Habitat):
     def __init__(self, config: Config, clock: Clock) -> None:
         self.token = _token(config.home)
         config.keep_secret(self.token)
-        sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()])
+        sandbox = open_sandbox(config.settings.sandbox.backend, config.home, [Path.cwd()], config.settings)
         super().__init__(Services(config, clock), sandbox)
         self.runner.reaches_outside = True
         self.catalogue.offer_group("web", web.TOOLS)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from biont.config.settings import Settings
 from biont.home import Home
 from biont.sandbox.bubblewrap import Bubblewrap
 from biont.sandbox.protocol import Exit, Job, Limits, Mount, Sandbox, Unavailable
@@ -11,6 +12,6 @@ from biont.sandbox.unsandboxed import Unsandboxed
 __all__ = ["Exit", "Job", "Limits", "Mount", "Sandbox", "Unavailable", "open_sandbox"]
 
 
-def open_sandbox(backend: str, home: Home, private: Sequence[Path] = ()) -> Sandbox:
+def open_sandbox(backend: str, home: Home, private: Sequence[Path] = (), settings: Settings | None = None) -> Sandbox:
     """`private` names further host folders to hide, should they lie among the system's programs."""
     return Unsandboxed(home) if backend == "none" else Bubblewrap(home, private)
