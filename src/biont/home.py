@@ -19,6 +19,8 @@ class Home:
         self.recall = self.root / "recall"
         self.runs = self.root / "runs"
         self.kit = self.root / "kit"
+        self.profiles = self.root / "profiles"
+        """Only in a home on Kubernetes: what sandboxes write that would otherwise lie in lineage/."""
 
     def create(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)

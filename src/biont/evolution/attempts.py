@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from biont.clock import DAY
 from biont.evolution.stage import Cast, Interruption, Stage, Stages
 from biont.evolution.tasks import Task, Tasks, lay_out, workspace_mounts
-from biont.gateway.ledger import Caller
+from biont.gateway.ledger import Caller, Purse
 from biont.gateway.prices import NANO
 from biont.life.services import Services, Sponsor
 from biont.sandbox import Unavailable
@@ -33,6 +33,7 @@ class Attempts:
         self._services = services
         self._stages = stages
         self._tasks = tasks
+        self.at_once = stages.at_once
 
     def spent(self, run: int) -> float:
         return self._services.gateway.ledger.in_run(run) / NANO
@@ -49,15 +50,15 @@ class Attempts:
     async def attempt(self, cast: Cast, task: Task, sponsor: Sponsor) -> Attempt:
         """Raises Interruption unless the result is the mind's own doing."""
         settings = self._services.config.settings
-        one_wake = self.spent(sponsor.run) + settings.budget.wake
-        capped = dataclasses.replace(sponsor, limit=min(sponsor.limit, one_wake))
+        one_wake = Purse(round(settings.budget.wake * NANO))
+        capped = dataclasses.replace(sponsor, purse=one_wake)
         async with self._stages.open(cast, capped, settings.evolution.task_rounds) as stage:
             workspace = stage.folder / "workspace"
             await to_the_end(asyncio.to_thread(lay_out, task, workspace))
             stage.habitat.runner.extra_mounts = workspace_mounts(task, workspace)[1:]
             ending, detail = await _live_through(stage, task)
             await stage.habitat.supervisor.close()
-            if ending == "wake" and sponsor.limit <= one_wake:
+            if ending == "wake" and round((sponsor.limit - self.spent(sponsor.run)) * NANO) <= one_wake.nano_usd:
                 raise Interruption("allowance", f"Its allowance of ${sponsor.limit:g} ran out.")
             try:
                 score, said = (0.0, detail) if ending in ("crash", "late") else await self._tasks.score(task, workspace)

@@ -6,7 +6,7 @@ Nothing done there reaches the real creature or its owner. Only the money is rea
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,8 @@ from biont.life.nursery import Birth
 from biont.life.runner import Listener
 from biont.life.runs import Ending, Run
 from biont.life.services import Services, Sponsor
+from biont.sandbox import queueing
+from biont.sandbox.protocol import trial_runs_at_once
 from biont.sandbox.scratch import scratch_folder, to_the_end
 from biont.store.journal import Entry
 
@@ -72,10 +74,19 @@ class Stage:
         self.folder = Folders(self.services.home, name).root
         self._skip = skip
         self._endings: dict[str, Ending] = {}
+        self._queued = 0
         habitat.supervisor.on_run_end = self._note_ending
 
+    @contextlib.contextmanager
+    def while_queued(self) -> Iterator[None]:
+        self._queued += 1
+        try:
+            yield
+        finally:
+            self._queued -= 1
+
     async def ask(self, text: str, seconds: float) -> Turn:
-        """Send a message and wait for the creature to sleep. Time spent waiting for a model is not counted."""
+        """Send a message and wait for the creature to sleep. Time spent waiting for a model or a pod is not counted."""
         message = self.habitat.supervisor.deliver(self.name, "owner", text)
         in_time = await self._settle(seconds, lambda: self._is_working(message))
         reply, creature = self.services.inbox.fate(message).reply, self.services.creatures.get(self.name)
@@ -130,7 +141,7 @@ class Stage:
                 await supervisor.stop(self.name)
                 return False
             supervisor.tick()
-            started, waiting = time.monotonic(), supervisor.is_thinking() and self.services.sponsor
+            started, waiting = time.monotonic(), self._queued or (supervisor.is_thinking() and self.services.sponsor)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(LOOK_SECONDS):
                     await self.services.journal.next_commit()
@@ -142,6 +153,7 @@ class Stages:
     def __init__(self, real: Habitat) -> None:
         self._real = real
         self.listener: Callable[[Habitat], Listener] | None = None
+        self.at_once = trial_runs_at_once(real.runner.sandbox)
 
     @contextlib.asynccontextmanager
     async def open(self, cast: Cast, sponsor: Sponsor | None, max_rounds: int) -> AsyncIterator[Stage]:
@@ -167,7 +179,9 @@ class Stages:
             habitat.runner.problem, habitat.runner.listener = None, self.listener(habitat)
             try:
                 await self._populate(habitat, cast)
-                yield Stage(habitat, cast.creature, skip)
+                stage = Stage(habitat, cast.creature, skip)
+                with queueing.excused_by(stage.while_queued):
+                    yield stage
             finally:
                 await habitat.supervisor.close()
                 await services.recall.close(keep_embedder=True)

@@ -1,6 +1,7 @@
-"""Candidate against incumbent on the held-out tasks, a pair of runs at a time, until there is a verdict."""
+"""Candidate against incumbent on the held-out tasks, in pairs of runs, until there is a verdict."""
 
 import asyncio
+import collections
 import dataclasses
 import hashlib
 import json
@@ -43,18 +44,47 @@ class Trial:
         self._take_up(incumbent)
         while isinstance(step := verdict.judge(self._evidence), NextStep):
             report(self._progress(step))
-            for repeat in dict.fromkeys(repeat for repeat, _ in self._evidence.missing(step.stage, step.task)):
-                if not wanted():
-                    return None
-                self._attempts.check_share(proposal.creature)
-                self._keep(step, repeat, await self._pair(casts, self._tasks[step.task], self._reusable(step, repeat)))
+            if not await self._run_pairs(casts, self._due(step), wanted):
+                return None
             self._take_up(incumbent)
         return step
 
-    async def _pair(self, casts: dict[Side, Cast], task: Task, known: dict[Side, Outcome]) -> dict[Side, Outcome]:
+    def _due(self, step: NextStep) -> list[tuple[NextStep, int]]:
+        """The pairs, by task and repeat, that the verdict is sure to need."""
+        tasks = verdict.sure_tasks(self._evidence, step, self._attempts.at_once)
+        due = ((task, repeat) for task in tasks for repeat, _ in self._evidence.missing(step.stage, task))
+        return [(NextStep(step.stage, task), repeat) for task, repeat in dict.fromkeys(due)]
+
+    async def _run_pairs(
+        self, casts: dict[Side, Cast], due: list[tuple[NextStep, int]], wanted: Callable[[], bool]
+    ) -> bool:
+        """As many at once as the sandbox allows. When one fails no more begin, and those under way are still kept."""
+        queue = collections.deque(enumerate(due, len(self._evidence.results) // 2))
+        failures: list[Exception] = []
+
+        async def work() -> None:
+            try:
+                while queue and not failures and wanted():
+                    self._attempts.check_share(self._proposal.creature)
+                    number, (step, repeat) = queue.popleft()
+                    known = self._reusable(step, repeat)
+                    self._keep(step, repeat, await self._pair(casts, self._tasks[step.task], known, number))
+            except Exception as error:
+                failures.append(error)
+
+        async with asyncio.TaskGroup() as workers:
+            for _ in due[: self._attempts.at_once]:
+                workers.create_task(work())
+        if failures:
+            raise failures[0]
+        return not queue
+
+    async def _pair(
+        self, casts: dict[Side, Cast], task: Task, known: dict[Side, Outcome], number: int
+    ) -> dict[Side, Outcome]:
         pair = dict(known)
         # The side that goes second may find a warm cache, so they take turns.
-        for side in SIDES[:: -1 if len(self._evidence.results) // 2 % 2 else 1]:
+        for side in SIDES[:: -1 if number % 2 else 1]:
             try:
                 pair[side] = pair.get(side) or await self._outcome(casts[side], task)
             except Interruption as interruption:
@@ -65,9 +95,15 @@ class Trial:
                 return {"candidate": Outcome(0, incumbent.cost, 0), "incumbent": incumbent}
         return pair
 
-    async def _outcome(self, cast: Cast, task: Task) -> Outcome:
+    async def _outcome(self, cast: Cast, task: Task, *, again: bool = True) -> Outcome:
+        """A run whose sandbox was lost is made again at once, so that the other side's need not be."""
         proposal = self._proposal
-        done = await self._attempts.attempt(cast, task, Sponsor(proposal.account, "trial", proposal.limit))
+        try:
+            done = await self._attempts.attempt(cast, task, Sponsor(proposal.account, "trial", proposal.limit))
+        except Interruption as interruption:
+            if interruption.kind == "sandbox" and again:
+                return await self._outcome(cast, task, again=False)
+            raise
         return Outcome(done.score, done.usd if proposal.unit == "usd" else done.tokens, done.steps)
 
     def _memory(self) -> Tree:

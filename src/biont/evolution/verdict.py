@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from biont.evolution.evidence import STAGES, Evidence, Means, Outcome, Pair, Side, Stage, average
 from biont.evolution.statistics import interval, mean_test, sign_test
 
-__all__ = ["Evidence", "Judgement", "Means", "NextStep", "Outcome", "Side", "Stage", "judge", "most_runs"]
+__all__ = ["Evidence", "Judgement", "Means", "NextStep", "Outcome", "Side", "Stage", "judge", "most_runs", "sure_tasks"]
 
 Verdict = Literal["better", "worse", "unclear", "untested"]
 Claim = Literal["quality", "cost"]
@@ -21,6 +21,8 @@ LEVELS: dict[Stage, float] = {"first": 0.05, "confirm": 0.25}
 WORSE_LEVEL_AFTER_A_STOP = 0.025  # a trial tends to stop just after a loss, which flatters the incumbent
 SAVING = 0.2
 MARGIN = 0.1
+EXTREMES = (Pair(Means(1, 0, 0), Means(0, 1, 0), 1), Pair(Means(0, 1, 0), Means(1, 1, 0), -1))
+"""The best and the worst that a task can be for either claim."""
 
 
 class Tally(NamedTuple):
@@ -75,6 +77,27 @@ def judge(evidence: Evidence) -> Judgement | NextStep:
     if not unconfirmed and _may_yet_prove_worse(evidence):
         return NextStep("first", evidence.next_task("first"))
     return _judgement(evidence, None, unconfirmed)
+
+
+def sure_tasks(evidence: Evidence, step: NextStep, most: int) -> list[str]:
+    """The task of the next step, and those after it that will be asked for however the ones before them turn out.
+
+    So they can run side by side, and the trial still runs just the tasks that it would run one by one.
+    """
+
+    def holds(claim: Claim, stage: Stage, assumed: list[Pair]) -> bool | None:
+        pairs = evidence.pairs(stage) + assumed
+        return CLAIMS[claim](pairs, len(evidence.tasks) - len(pairs), LEVELS[stage])
+
+    def is_under_test(claim: Claim) -> bool:
+        earlier = STAGES[: STAGES.index(step.stage)]
+        return all(holds(claim, stage, []) for stage in earlier) and holds(claim, step.stage, []) is None
+
+    left = [task for task in evidence.tasks if evidence.missing(step.stage, task)][:most]
+    claim, count = next(filter(is_under_test, CLAIMS), None), 1
+    while claim and count < len(left) and all(holds(claim, step.stage, [each] * count) is None for each in EXTREMES):
+        count += 1
+    return left[:count]
 
 
 def most_runs(evidence: Evidence) -> int:

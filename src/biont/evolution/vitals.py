@@ -1,6 +1,5 @@
 """Whether a candidate lives at all. It costs nothing, and the script is out of any creature's reach."""
 
-import asyncio
 import dataclasses
 import itertools
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from biont.evolution.stage import Cast, Interruption, Stage, Stages
 from biont.gateway.roles import ROLES
 from biont.gateway.scripted import Json, Reply, ScriptedModel, call
 from biont.life import genomes
+from biont.sandbox import Unavailable, queueing
 
 MAX_ROUNDS = 12
 
@@ -53,6 +53,8 @@ async def take(stages: Stages, cast: Cast, seconds: float) -> Vitals:
             if interruption.kind == "sandbox":
                 raise
             return Vitals(str(interruption))  # this model has no outages
+        except Unavailable as error:
+            raise Interruption("sandbox", str(error)) from None
         except BiontError as error:
             return Vitals(str(error))
 
@@ -74,7 +76,7 @@ async def _flaw_beyond_the_wake(stage: Stage, entries: genomes.EntryPoints, seco
         if ending in ("crash", "late"):  # a dream may well give up on so poor a model
             return f"Its dream broke. {detail}"
     try:
-        async with asyncio.timeout(seconds):
+        async with queueing.timeout(seconds):
             await stage.habitat.catalogue.tools(stage.name)
             result = await stage.habitat.supervisor.errand(stage.name, "test", {}) if entries.test else None
     except TimeoutError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from biont.config import Config
 from biont.gateway.errors import OverBudget
-from biont.gateway.ledger import BACKGROUND, Caller, Ledger
+from biont.gateway.ledger import BACKGROUND, Caller, Ledger, Purse
 from biont.gateway.prices import NANO, Rates, Usage, dollars
 from biont.gateway.window import BYTES_PER_TOKEN
 
@@ -73,10 +73,12 @@ class Budget:
         each = "a wake" if caller.run_budget is None else f"for this {caller.activity}"
         short = "leaves too little for another call"
         day = Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}.")
-        rooms = [
-            self._within_share(caller, day, daily, free),
-            Room("wake", in_run - self._ledger.in_run(caller.account), f"The cap of {dollars(in_run)} {each} {short}."),
-        ]
+        wake = Room(
+            "wake", in_run - self._ledger.in_run(caller.account), f"The cap of {dollars(in_run)} {each} {short}."
+        )
+        if caller.purse and caller.purse.nano_usd < wake.left:
+            wake = Room("wake", caller.purse.nano_usd, f"The cap of {dollars(round(caps.wake * NANO))} a wake {short}.")
+        rooms = [self._within_share(caller, day, daily, free), wake]
         if caps.total is not None:
             total = round(caps.total * NANO)
             message = f"The total budget of {dollars(total)} {short} (TOTAL_BUDGET, or budget.total)."
@@ -127,9 +129,12 @@ class Budget:
         money, tokens = (0, worst(prompt, output)) if rates.free else (worst(prompt, output), 0)
         hold = Hold(self._ledger.reserve(caller, model, money, tokens), money, output, last_under)
         self._under_way[hold.id] = caller.creature
+        purse = caller.purse or Purse(0)
+        purse.nano_usd -= money
         try:
             yield hold
         finally:
+            purse.nano_usd += money - hold.nano_usd
             del self._under_way[hold.id]
             self._change.set()
             self._change = asyncio.Event()

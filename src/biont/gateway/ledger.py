@@ -12,6 +12,14 @@ BACKGROUND = "background"
 DIMENSIONS = ("creature", "model", "day", "activity")
 
 
+@dataclass
+class Purse:
+    """A cap for one of several that spend from the same account at the same time."""
+
+    nano_usd: int
+    """What is left, with calls under way counted at their worst."""
+
+
 @dataclass(frozen=True)
 class Caller:
     """Who pays for a call, and on what terms. The host fills this in; a mind has no say in it."""
@@ -26,6 +34,7 @@ class Caller:
     may_use_held_back: bool = False
     sponsor: int | None = None
     """The run that pays in its place: a subtask's parent, or the real run behind a throwaway home."""
+    purse: Purse | None = None
 
     @property
     def account(self) -> int | None:

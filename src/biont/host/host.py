@@ -76,7 +76,8 @@ class Host(Habitat):
             host = cls(config, clock)
             services = host.services
             try:
-                remove_tree(config.home.runs)
+                for left in list(config.home.runs.glob("*")):  # runs/ itself may be a mount point
+                    remove_tree(left)
                 services.gateway.ledger.give_up_on_open_calls()
                 host.runner.close_abandoned()
                 host.scheduler.history.give_up_on_abandoned()

@@ -17,7 +17,7 @@ from biont.life.services import Services
 from biont.memory import folder as memory
 from biont.memory.folder import MemoryFolder
 from biont.memory.marking import marked
-from biont.sandbox import Mount
+from biont.sandbox import Mount, queueing
 from biont.sandbox.scratch import scratch_folder
 from biont.store import events
 
@@ -75,7 +75,7 @@ class Dreams:
         try:
             await asyncio.to_thread(self._finish_pending_files, creature)
             before = await asyncio.to_thread(folder.read)
-            async with scratch_folder(services.home.runs) as scratch, asyncio.timeout(seconds):
+            async with scratch_folder(services.home.runs) as scratch, queueing.timeout(seconds):
                 await asyncio.to_thread(write_tree, scratch / "memory", before)
                 mounts = Folders(services.home, name).read_only("workspace", "mind")
                 mounts.append(Mount("creature/memory", scratch / "memory", writable=True))

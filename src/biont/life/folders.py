@@ -30,9 +30,10 @@ class Folders:
         self._checkouts = home.lineage / f"{name}.checkouts"
         self.trials = home.lineage / f"{name}.trials"
         """The copies of memory that trials under way start from."""
-        self.browser = home.lineage / f"{name}.browser"
+        profiles = home.profiles if home.profiles.is_dir() else home.lineage
+        self.browser = profiles / f"{name}.browser"
         """Its browser's profile."""
-        self.servers = home.lineage / f"{name}.mcp"
+        self.servers = profiles / f"{name}.mcp"
         """The homes of its MCP servers."""
         self._all = (
             self.servers,

@@ -18,7 +18,7 @@ from biont.life.folders import Folders
 from biont.life.runs import GRACE_SECONDS, Ending, Run
 from biont.life.services import Services
 from biont.life.thinking import caller_for, standing_orders
-from biont.sandbox import Exit, Job, Mount, Sandbox, Unavailable
+from biont.sandbox import Exit, Job, Mount, Sandbox, Unavailable, queueing
 from biont.sandbox.scratch import bound_socket, scratch_folder
 
 Listener = Callable[[Run], asyncio.Protocol]
@@ -79,9 +79,10 @@ class Runner:
                 self._proxy(run, folder),
                 self._lines(run, folder),
             ):
-                job = asyncio.create_task(
-                    self.sandbox.run(self._job(run, creature, given, [*instead, Mount("biont/run", folder)]))
-                )
+                with queueing.excused_by(run.waiting_for_host):
+                    job = asyncio.create_task(
+                        self.sandbox.run(self._job(run, creature, given, [*instead, Mount("biont/run", folder)]))
+                    )
                 try:
                     hung = await self._wait(run, job)
                 finally:
@@ -89,6 +90,8 @@ class Runner:
                     await asyncio.wait([job])
         except BiontError as error:
             return Ending("crash", str(error))
+        if not job.cancelled() and isinstance(lost := job.exception(), Unavailable):
+            return run.ending or Ending("sandbox", str(lost))
         if run.ending or hung:
             return run.ending or Ending("crash", hung or "")
         return _ending(run, job.result())

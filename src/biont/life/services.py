@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from biont.clock import Clock
 from biont.config import Config
 from biont.gateway.gateway import Gateway
-from biont.gateway.ledger import Caller
+from biont.gateway.ledger import Caller, Purse
 from biont.life.charter import Charter
 from biont.life.conversations import Conversations
 from biont.life.creatures import Creature, Creatures
@@ -30,6 +30,7 @@ class Sponsor:
     activity: str
     limit: float
     """USD that the run may have spent by the end, counting what it has spent before."""
+    purse: Purse | None = None
 
 
 class Services:

@@ -19,6 +19,7 @@ from biont.life.services import Services
 from biont.life.subtask_runs import SubtaskRuns
 from biont.life.wakes import Wakes
 from biont.life.wishes import Wishes, has_a_will, look_for_work
+from biont.sandbox import Unavailable
 from biont.store import events
 
 log = logging.getLogger(__name__)
@@ -276,7 +277,7 @@ class Supervisor:
         await asyncio.wait([task])
         ending = outcome(run, task)
         if ending.kind != "done":
-            raise Conflict(self._services.config.scrub(ending.detail))
+            raise (Unavailable if ending.kind == "sandbox" else Conflict)(self._services.config.scrub(ending.detail))
         return self._services.config.scrub(ending.result)
 
     def _allowed(self, name: str) -> Creature:

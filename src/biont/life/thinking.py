@@ -23,7 +23,7 @@ def caller_for(services: Services, run: Run) -> Caller:
     held_back = run.activity == "dream" or (run.entry == "wake" and services.inbox.owner_is_waiting(creature.name))
     terms = (creature.model, creature.temperature, creature.daily_budget)
     if sponsor := services.sponsor:
-        return Caller(creature.name, run.id, sponsor.activity, *terms, run_budget=sponsor.limit, sponsor=sponsor.run)
+        return Caller(creature.name, run.id, sponsor.activity, *terms, sponsor.limit, False, sponsor.run, sponsor.purse)
     allowance = services.config.settings.dreams.budget if run.entry == "dream" else None
     return Caller(creature.name, run.id, run.activity, *terms, allowance, held_back, run.account)
 

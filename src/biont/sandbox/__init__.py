@@ -14,4 +14,8 @@ __all__ = ["Exit", "Job", "Limits", "Mount", "Sandbox", "Unavailable", "open_san
 
 def open_sandbox(backend: str, home: Home, private: Sequence[Path] = (), settings: Settings | None = None) -> Sandbox:
     """`private` names further host folders to hide, should they lie among the system's programs."""
+    if backend == "kubernetes":
+        from biont.sandbox.kubernetes.backend import Kubernetes
+
+        return Kubernetes(home, (settings or Settings()).kubernetes)
     return Unsandboxed(home) if backend == "none" else Bubblewrap(home, private)

@@ -63,4 +63,12 @@ class Sandbox(Protocol):
         """Clear what an earlier host left and prove that a job can run, or raise `Unavailable`."""
 
     async def run(self, job: Job) -> Exit:
-        """Run a job. When this returns or is cancelled, none of the job's processes is left."""
+        """Run a job. When this returns or is cancelled, none of the job's processes is left.
+
+        Raises `Unavailable` if the job was lost through no fault of its own, as by an eviction.
+        """
+
+
+def trial_runs_at_once(sandbox: Sandbox) -> int:
+    """A back end with more than one machine behind it says so in `at_once`."""
+    return int(getattr(sandbox, "at_once", 1))

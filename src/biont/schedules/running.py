@@ -1,6 +1,5 @@
 """Running a schedule's command or tool, in a run that can call no model."""
 
-import asyncio
 import json
 
 from pydantic import BaseModel, ValidationError
@@ -8,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from biont.errors import BiontError
 from biont.life.habitat import Habitat
 from biont.life.runs import Run
+from biont.sandbox import queueing
 from biont.schedules.records import Schedule
 from biont.sdk.scheduled import KEPT_BYTES
 
@@ -30,7 +30,7 @@ async def perform(habitat: Habitat, schedule: Schedule, run: Run) -> Report:
     limits = habitat.config.settings.commands
     seconds = min(schedule.timeout or limits.seconds, limits.max_seconds)
     try:
-        async with asyncio.timeout(seconds + SLACK_SECONDS * (schedule.kind != "tool")):
+        async with queueing.timeout(seconds + SLACK_SECONDS * (schedule.kind != "tool")):
             report = await _report(habitat, schedule, run, seconds)
     except TimeoutError:
         return Report(text=f"It was killed: it ran for more than {seconds:g} s.", failed=True)

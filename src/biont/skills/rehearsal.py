@@ -7,7 +7,7 @@ from biont.errors import BiontError
 from biont.files import Tree, write_tree
 from biont.life import outside
 from biont.life.habitat import Habitat
-from biont.sandbox import Job, Mount
+from biont.sandbox import Job, Mount, queueing
 from biont.sandbox.scratch import scratch_folder, to_the_end
 
 SECONDS, SHOWN = 60, 20_000
@@ -25,7 +25,7 @@ async def rehearse(habitat: Habitat, files: Tree, command: str) -> dict[str, obj
             raise BiontError(f"Those files cannot be laid out: {error.strerror}.") from None
         job = Job(["bash", "-c", f"exec 2>&1; {command}"], limits, [Mount("stage", scratch / "stage", True)], "stage")
         try:
-            async with asyncio.timeout(SECONDS):
+            async with queueing.timeout(SECONDS):
                 exited = await habitat.runner.sandbox.run(job)
         except TimeoutError:
             return {"text": f"It was killed: it ran for more than {SECONDS} s.", "failed": True}

@@ -15,7 +15,7 @@ from biont.evolution.tasks.model import Task
 from biont.evolution.tasks.workspace import WORKSPACE, lay_out, workspace_mounts
 from biont.files import write_tree
 from biont.life.runner import Runner
-from biont.sandbox import Job, Limits, Mount, Unavailable
+from biont.sandbox import Job, Limits, Mount, Unavailable, queueing
 from biont.sandbox.scratch import scratch_folder, to_the_end
 
 MAX_OUTPUT, MAX_REWARD = 4000, 1 << 16
@@ -76,7 +76,7 @@ class Checker:
         limits = Limits(**self._config.settings.sandbox.model_dump(exclude={"backend"}))
         job = Job(["bash", "-c", command], limits, mounts, harbor.workdir[1:] if harbor else WORKSPACE)
         try:
-            async with asyncio.timeout(seconds):
+            async with queueing.timeout(seconds):
                 exited = await self._runner.sandbox.run(job)
         except TimeoutError:
             return None, f"It was stopped after {seconds:g} s."
