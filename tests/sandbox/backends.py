@@ -7,7 +7,7 @@ import pytest
 
 # To add one: name it here, and give conftest.py a session fixture of the same name that yields a `Backend`.
 FAST = ["bubblewrap"]
-SLOW = []
+SLOW = ["kubernetes"]
 PATIENT = [pytest.mark.slow, pytest.mark.timeout(1200)]  # the first test also makes the image and starts the engine
 
 
@@ -21,3 +21,5 @@ class Backend:
     """The sections of config.toml that choose it."""
     leftovers: Callable = field(default=lambda home: [])
     """Given a home, the containers or pods that it still has."""
+    address: str | None = None
+    """Where its jobs reach the host, if that is over a network."""

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.sandbox.backends import FAST, SLOW, Backend, slow
+from tests.sandbox.cluster import NODE, Cluster
 
 
 @pytest.fixture(params=[*FAST, *slow(*SLOW)])
@@ -11,3 +12,21 @@ def backend(request):
 @pytest.fixture(scope="session")
 def bubblewrap():
     return Backend({"sandbox": {"backend": "bubblewrap"}})
+
+
+@pytest.fixture(scope="session")
+def running_cluster(tmp_path_factory):
+    with Cluster.started(tmp_path_factory.mktemp("cluster"), tmp_path_factory.getbasetemp()) as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(running_cluster):
+    """Ask for it before anything that listens on loopback."""
+    with running_cluster.entered():
+        yield running_cluster
+
+
+@pytest.fixture
+def kubernetes(cluster, tmp_path):
+    return Backend(cluster.settings(tmp_path), cluster.pods, address=NODE)

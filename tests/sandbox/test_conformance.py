@@ -104,10 +104,12 @@ def test_host_processes_are_out_of_sight(box):
     assert int(box.output("ls /proc | grep -c '^[0-9]'")) < 8
 
 
-def test_there_is_no_network(box):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        assert box.run(f"curl -sS -m 5 http://127.0.0.1:{server.getsockname()[1]}/").code == 7
-    assert box.output("python -c 'import socket; print([name for _, name in socket.if_nameindex()])'") == "['lo']"
+def test_there_is_no_network(box, backend):
+    for address in filter(None, ["127.0.0.1", backend.address]):
+        with socket.create_server((address, 0)) as server:
+            assert box.run(f"curl -sS -m 5 http://{address}:{server.getsockname()[1]}/").code == 7
+    interfaces = box.output("python -c 'import socket; print(*(name for _, name in socket.if_nameindex()))'")
+    assert interfaces == ("lo eth0" if backend.address else "lo")
 
 
 def test_it_has_no_privileges_and_the_machines_own_files_are_read_only(box):

@@ -73,10 +73,9 @@ class Budget:
         each = "a wake" if caller.run_budget is None else f"for this {caller.activity}"
         short = "leaves too little for another call"
         day = Room("day", int(daily * share) - money, f"The daily budget of {dollars(daily)} {short}.")
-        wake = Room(
-            "wake", in_run - self._ledger.in_run(caller.account), f"The cap of {dollars(in_run)} {each} {short}."
-        )
-        if caller.purse and caller.purse.nano_usd < wake.left:
+        left = in_run - self._ledger.in_run(caller.account)
+        wake = Room("wake", left, f"The cap of {dollars(in_run)} {each} {short}.")
+        if caller.purse and caller.purse.nano_usd < left:
             wake = Room("wake", caller.purse.nano_usd, f"The cap of {dollars(round(caps.wake * NANO))} a wake {short}.")
         rooms = [self._within_share(caller, day, daily, free), wake]
         if caps.total is not None:

@@ -56,11 +56,7 @@ async def _sandbox(host: Host) -> Finding:
     if host.runner.sandbox.name == "none":
         return Finding("sandbox", "warning", "Creatures run UNSANDBOXED. To undo: biont config unset sandbox.backend")
     problem = await host.runner.check_sandbox()
-    return (
-        Finding("sandbox", "problem", problem)
-        if problem
-        else Finding("sandbox", "ok", f"{host.runner.sandbox.name} works.")
-    )
+    return Finding("sandbox", "problem" if problem else "ok", problem or f"{host.runner.sandbox.name} works.")
 
 
 def _namespaces(host: Host) -> Finding:

@@ -68,9 +68,8 @@ class Cluster:
                 "in the cluster, as deploy/kubernetes does, or set kubernetes.credentials."
             ) from None
         headers = {"Authorization": f"Bearer {token}"}
-        async with httpx2.AsyncClient(
-            verify=self._trust, headers=headers, timeout=REQUEST_SECONDS, trust_env=False
-        ) as client:
+        client = httpx2.AsyncClient(verify=self._trust, headers=headers, timeout=REQUEST_SECONDS, trust_env=False)
+        async with client:
             yield client, f"{self._url}/api/v1/namespaces/{namespace}/pods"
 
 

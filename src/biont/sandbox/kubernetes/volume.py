@@ -64,7 +64,7 @@ class Volume:
             Mount("biont/lent/pip", self._kit / "pip"),
         ]
         shown = []
-        for number, mount in enumerate((*usual, *mounts)):
+        for number, mount in enumerate({each.name: each for each in (*usual, *mounts)}.values()):
             subpath = self._subpath(mount.source) or self._copy(mount, scratch / str(number))
             shown.append(Shown(mount.name, subpath, mount.writable))
             if mount.name.startswith("tmp/"):  # or the runtime would make it, as root

@@ -1,0 +1,69 @@
+"""A trial that makes several runs at once makes the same runs, and reaches the same verdict."""
+
+import random
+import threading
+
+import pytest
+
+from biont.evolution.verdict import Evidence, NextStep, Outcome, judge, sure_tasks
+from biont.gateway.scripted import Reply
+from tests.evolution.breeder import HINT, Breeder, worker
+from tests.world import last_of
+
+
+def trial(results, tasks, at_once, order):
+    evidence, widest = Evidence(tasks), 0
+    while isinstance(step := judge(evidence), NextStep):
+        batch = sure_tasks(evidence, step, at_once)
+        widest = max(widest, len(batch))
+        order.shuffle(batch)
+        for task in batch[: order.randint(1, len(batch))]:  # the others were evicted
+            for repeat, side in evidence.missing(step.stage, task):
+                evidence.record(step.stage, task, repeat, side, results[step.stage, task, side])
+    return (step.verdict, step.reason), set(evidence.results), widest
+
+
+def test_tasks_run_side_by_side_only_when_the_verdict_is_sure_to_need_them():
+    rng, verdicts, widths = random.Random(1), set(), set()
+    for _ in range(150):
+        tasks = [str(number) for number in range(rng.choice([10, 14, 30]))]
+        chance = {"candidate": rng.choice([0.1, 0.5, 1]), "incumbent": rng.choice([0.1, 0.5, 1])}
+        price = {"candidate": rng.choice([1, 3]), "incumbent": 3}
+        results = {
+            (stage, task, side): Outcome(float(rng.random() < chance[side]), price[side] + rng.randrange(3), 1)
+            for stage in ("first", "confirm")
+            for task in tasks
+            for side in chance
+        }
+        alone, together = trial(results, tasks, 1, rng), trial(results, tasks, 16, rng)
+        assert together[:2] == alone[:2]
+        verdicts.add(alone[0][0])
+        widths.add(together[2])
+    assert verdicts == {"better", "worse", "unclear"}
+    assert max(widths) >= 10
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_runs_side_by_side_do_not_spend_each_others_cap_for_a_wake(world):
+    ada = Breeder(world)
+    world.configure(budget={"wake": 0.2, "daily": 100}, gateway={"max_output_tokens": 4000})
+    world.configure(evolution={"runs": 3, "trial_budget": 20})
+    world.host.evolution.gate._attempts.at_once = 6
+    together, seen = threading.Barrier(6, timeout=200), []
+
+    def wordy(request):
+        """About $0.05 a run, so six together pass the cap of one."""
+        reply = worker(request | {"messages": [{"role": "system", "content": HINT}, *request["messages"]]})
+        if "Put the word" not in last_of(request):
+            return reply
+        seen.append(request)
+        if len(seen) <= 6:
+            together.wait()
+        return Reply("Let me see. " * 900, calls=reply.calls)
+
+    world.model.then = wordy
+    ada.append("main.py", "# A comment.")
+    figures = ada.propose()["figures"]
+    assert (figures["ties"], figures["candidate"]["score"], figures["incumbent"]["score"]) == (6, 1, 1)
+    assert len(seen) == 6 * 3 * 2 and not together.broken
