@@ -33,9 +33,10 @@ class Cluster:
             yield cls(folder, volume, unshare.children()[0])
 
     @contextlib.contextmanager
-    def entered(self):
-        """This thread, and whatever it starts, is on the node's network."""
-        with open("/proc/thread-self/ns/net") as own, open(self._network) as private:
+    def entered(self, process=None):
+        """This thread, and whatever it starts, is on the node's network, or on that of a process in a pod."""
+        network = f"/proc/{process.pid}/ns/net" if process else self._network
+        with open("/proc/thread-self/ns/net") as own, open(network) as private:
             _enter(private)
             try:
                 yield self
@@ -73,14 +74,14 @@ class Cluster:
         self.kubectl("create", "--raw", f"/api/v1/namespaces/biont/pods/{name}/eviction", "-f", "-", stdin=eviction)
 
     @contextlib.contextmanager
-    def without_network_policy(self):
-        rule = ["pref", "30", "from", PODS, "to", NODE, "prohibit"]
+    def unfenced(self, pods=PODS):
+        """The rules that stand in for the NetworkPolicy do not hold for these addresses."""
         ip = ["nsenter", f"--net={self._network}", "ip", "rule"]
-        subprocess.run([*ip, "del", *rule], check=True)
+        subprocess.run([*ip, "add", "pref", "15", "from", pods, "goto", "100"], check=True)
         try:
             yield
         finally:
-            subprocess.run([*ip, "add", *rule], check=True)
+            subprocess.run([*ip, "del", "pref", "15"], check=True)
 
 
 def _enter(namespace):

@@ -94,8 +94,9 @@ def test_nothing_of_the_hosts_environment_gets_in(box, monkeypatch):
 def test_host_files_and_packages_are_out_of_sight(box, tmp_path):
     (tmp_path / "private.txt").write_text("the owner's")
     (box.home.creatures / "other").mkdir(parents=True)
-    hidden = [tmp_path / "private.txt", box.home.creatures, Path(biont.__file__), Path(pytest.__file__), "/etc/shadow"]
+    hidden = [tmp_path / "private.txt", box.home.creatures, Path(biont.__file__), Path(pytest.__file__)]
     assert box.output("; ".join(f"test -e {path} && echo {path}" for path in hidden) + "; true") == ""
+    assert box.run("cat /etc/shadow").code != 0  # an image has one of its own
     for module in ("biont.config", "pydantic"):
         assert "ModuleNotFoundError" in box.run(f"python -c 'import {module}'").stderr
 

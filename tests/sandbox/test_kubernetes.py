@@ -142,7 +142,7 @@ def test_waiting_for_a_node_is_no_hang(cluster, world):
 
 
 def test_what_is_wrong_with_a_cluster_is_said(cluster, tmp_path):
-    with cluster.without_network_policy():
+    with cluster.unfenced():
         with pytest.raises(Unavailable, match=r"network-policy\.yaml"):
             box_with(cluster, tmp_path / "open")
         box = box_with(cluster, tmp_path / "accepted", open_network=True)
