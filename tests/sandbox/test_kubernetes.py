@@ -68,6 +68,11 @@ def test_a_run_is_a_restricted_pod_whose_sockets_all_reach_the_host(cluster, wor
     rights = cluster.kubectl("auth", "can-i", "--list", "--no-headers", "--as", account)
     own = [line.split() for line in rights.splitlines() if not line.startswith((" ", "selfsubject"))]
     assert own == [["pods", "[]", "[]", "[create", "get", "list", "delete]"]]
+    world.configure(services={"max_failures": 1})
+    [service] = [each for each in cluster.pods(world.home) if "creature/memory" in json.dumps(each["spec"])]
+    cluster.evict(service)
+    eventually(lambda: "took its pod away" in json.dumps(world.get("creatures/ada/services")), 120)
+    assert not world.events("notice")  # it is not given up
     assert "kubernetes works" in world.cli("doctor").stdout
     world.stop()
     assert not cluster.pods(world.home)

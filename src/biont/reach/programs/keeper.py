@@ -145,15 +145,15 @@ class Keeper:
         if program.kind == "job":
             self._end_for_good(program, "finished" if code == 0 else "failed", detail)
         else:
-            self._back_off(program, detail)
+            self._back_off(program, detail, own_fault=ending.kind != "sandbox")
 
-    def _back_off(self, program: Program, detail: str) -> None:
+    def _back_off(self, program: Program, detail: str, *, own_fault: bool) -> None:
         services, now = self._services, self._services.clock()
         failures = 1 if now - (program.started or now) >= STEADY_SECONDS else program.failures + 1
         wait = min(2 ** (failures - 1), LONGEST_WAIT)
         with services.database.transaction():
             self.records.update(program, failures=failures, due=now + wait, detail=detail)
-            if failures < services.config.settings.services.max_failures:
+            if failures < services.config.settings.services.max_failures or not own_fault:
                 return self.note(program, f"is down. {detail} It starts again in {wait} s.")
             detail = f"{detail} The host gave up after {failures} failures in a row."
             hint = f"To see why: biont services {program.creature} log {program.name}"

@@ -167,7 +167,8 @@ class Kubernetes:
                 ended = pods.termination(pod) if pod else None
                 if ended and ended.get("reason") == "OOMKilled":
                     return Exit(137, b"", "", _breach("memory_mb", job.limits))
-                if ended and ended["exitCode"] not in (0, os.EX_TEMPFAIL, 137, 255):  # the job broke the shim
+                # A job that breaks the shim must not earn another try by it.
+                if ended and ended.get("reason") == "Error" and ended["exitCode"] != os.EX_TEMPFAIL:
                     return Exit(ended["exitCode"], b"", ended.get("message", ""))
                 if ended or time.monotonic() > deadline:
                     raise Unavailable("The line to its pod was lost. Check the node and the cluster's network.")
