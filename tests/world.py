@@ -23,7 +23,7 @@ from biont.files import write_atomically
 from biont.home import Home
 
 NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
-PATIENCE = 45
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 45))  # seconds; more for a crowded machine
 DUE_TIMES = ("wake_at", "dream_at", "background_at")
 BUSY_REASONS = ("due", "dreaming", "thinking")
 PASSED_ON = ("PATH", "HOME", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")

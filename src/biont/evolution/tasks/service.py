@@ -10,6 +10,7 @@ from biont.evolution.tasks.model import Split, Task, id_hash
 from biont.evolution.tasks.reading import MAX_TASKS, chores
 from biont.life.runner import Runner
 from biont.life.services import Services
+from biont.sandbox.protocol import trial_runs_at_once
 
 
 class Tasks:
@@ -17,6 +18,7 @@ class Tasks:
         self._services = services
         self._database = services.database
         self._checker = Checker(services.config, runner)
+        self._at_once = trial_runs_at_once(runner.sandbox)
         self._sound: set[tuple[str, str | None]] = set()
 
     def own(self, creature: str) -> list[Task]:
@@ -42,16 +44,21 @@ class Tasks:
 
     async def vet(self, tasks: Sequence[Task]) -> None:
         """Refuse a task that is no use as evidence. One that has passed is not tried again."""
-        for task in tasks:
-            key = (await asyncio.to_thread(getattr, task, "digest"), task.solution)
-            if task.waiting or key in self._sound:
-                continue
-            texts = [task.messages, task.check, task.solution, task.files, task.check_files]
-            if self._services.config.scrub(texts) != texts:
-                raise BiontError(f"Task {task.id} is refused: it holds one of the host's secrets. Take that out.")
-            if flaw := await self._checker.flaw(task):
-                raise BiontError(f"Task {task.id} is refused: {flaw}. Mend it and add it again.")
-            self._sound.add(key)
+        for start in range(0, len(tasks), self._at_once):
+            batch = map(self._vet, tasks[start : start + self._at_once])
+            for refusal in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
+                raise refusal
+
+    async def _vet(self, task: Task) -> None:
+        key = (await asyncio.to_thread(getattr, task, "digest"), task.solution)
+        if task.waiting or key in self._sound:
+            return
+        texts = [task.messages, task.check, task.solution, task.files, task.check_files]
+        if self._services.config.scrub(texts) != texts:
+            raise BiontError(f"Task {task.id} is refused: it holds one of the host's secrets. Take that out.")
+        if flaw := await self._checker.flaw(task):
+            raise BiontError(f"Task {task.id} is refused: {flaw}. Mend it and add it again.")
+        self._sound.add(key)
 
     async def add(self, creature: str, tasks: Sequence[Task]) -> int:
         """All of them or none. Each replaces any task with its id. Returns how many were new."""
