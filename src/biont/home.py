@@ -21,6 +21,8 @@ class Home:
         self.runs = self.root / "runs"
         self.copies = self.root / "copies"
         self.kit = self.root / "kit"
+        self.profiles = self.root / "profiles"
+        """Only in a home on Kubernetes: what sandboxes write that would otherwise lie in lineage/."""
 
     def create(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)

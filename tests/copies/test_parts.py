@@ -23,7 +23,7 @@ from biont.store import database
 from tests.world import eventually
 
 NOT_A_CREATURES = {
-    "ledger_total", "mcp_servers", "sqlite_sequence", "switches", "telegram_updates", "translations",
+    "comparisons", "ledger_total", "mcp_servers", "sqlite_sequence", "switches", "telegram_updates", "translations",
 }  # fmt: skip
 IN_A_BACKUP = {"config", "database", "creatures", "lineage", "memories"}
 NOT_IN_A_BACKUP = {"root", "env", "token", "lock", "address", "recall", "runs", "kit", "copies"}

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.sandbox.backends import FAST, SLOW, Backend, slow
+from tests.sandbox.cluster import NODE, Cluster
 from tests.sandbox.engines import running_engine
 
 
@@ -24,3 +25,20 @@ def docker():
 def podman():
     with running_engine("podman") as engine:
         yield engine
+
+
+def running_cluster(tmp_path_factory):
+    with Cluster.started(tmp_path_factory.mktemp("cluster"), tmp_path_factory.getbasetemp()) as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(running_cluster):
+    """Ask for it before anything that listens on loopback."""
+    with running_cluster.entered():
+        yield running_cluster
+
+
+@pytest.fixture
+def kubernetes(cluster, tmp_path):
+    return Backend(cluster.settings(tmp_path), cluster.pods, address=NODE)

@@ -47,6 +47,7 @@ class Arrival:
             [self._original] = self._manifest.creatures
             check_name(self._original)
             self._name, self._terms = name or self._original, dict(terms)
+            check_name(self._name)
             self._habitat.nursery.require_free(self._name)
             self._meter.begin("Reading its records")
             with contextlib.closing(await self._meter.run(self._load)) as self._store:

@@ -67,6 +67,9 @@ LEFT_OUT = {
     "github_writes": "A write must happen once.",
     "telegram_owner": "It is the host's, and only names the creature that is spoken to.",
     "telegram_outbox": "A message must be sent once.",
+    "mail": "Letters stay with those who wrote them. The journal has what the original sent and read.",
+    "published": "Neighbours reach the original's services, at its ports.",
+    "garden_contacts": "The copy has met nobody yet.",
     "inheritance": "Each copy has its own.",
 }
 

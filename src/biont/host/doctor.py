@@ -61,7 +61,7 @@ async def _sandbox(host: Host) -> Finding:
             return Finding("sandbox", "ok", await host.runner.sandbox.describe())
         except Unavailable as error:
             problem = str(error)
-    return Finding("sandbox", "problem", problem) if problem else Finding("sandbox", "ok", "bubblewrap works.")
+    return Finding("sandbox", "problem" if problem else "ok", problem or f"{host.runner.sandbox.name} works.")
 
 
 def _programs() -> Finding:

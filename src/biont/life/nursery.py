@@ -93,7 +93,8 @@ class Nursery:
     async def spawn(self, birth: Birth, mind: Tree | None = None) -> Creature:
         """`mind`, if given, takes the place of the genome."""
         services, name = self._services, birth.name
-        check_name(name)
+        if not services.sponsor:  # there the host chooses the name
+            check_name(name)
         await self.check_model(birth.model)
         source = None
         if not mind and self.find_genome:
@@ -189,7 +190,6 @@ class Nursery:
         return self._one_at_a_time
 
     def require_free(self, name: str) -> None:
-        check_name(name)
         if existing := self._services.creatures.find(name):
             raise Conflict(f"A creature named {existing.name} exists already. Choose another name.")
 

@@ -18,4 +18,8 @@ def open_sandbox(backend: str, home: Home, private: Sequence[Path] = (), setting
         from biont.sandbox.oci.sandbox import OciSandbox
 
         return OciSandbox(backend, home, (settings or Settings()).containers)
+    if backend == "kubernetes":
+        from biont.sandbox.kubernetes.backend import Kubernetes
+
+        return Kubernetes(home, (settings or Settings()).kubernetes)
     return Unsandboxed(home) if backend == "none" else Bubblewrap(home, private)

@@ -83,6 +83,7 @@ class History:
 
     def changed(self, old: str, new: str) -> list[str]:
         return self._git("diff-tree", "-r", "-z", "--name-only", old, new).decode(errors="replace").split("\0")[:-1]
+
     def refs(self) -> dict[str, str]:
         listed = self._git("for-each-ref", "--format=%(refname) %(objectname)") if self.repository.exists() else b""
         return dict(line.split() for line in listed.decode().splitlines())

@@ -16,7 +16,7 @@ from biont.evolution.tasks.model import Task
 from biont.evolution.tasks.workspace import WORKSPACE, lay_out, workspace_mounts
 from biont.files import write_tree
 from biont.life.runner import Runner
-from biont.sandbox import Builder, Job, Limits, Mount, Unavailable
+from biont.sandbox import Builder, Job, Limits, Mount, Unavailable, queueing
 from biont.sandbox.scratch import scratch_folder, to_the_end
 
 MAX_OUTPUT, MAX_REWARD = 4000, 1 << 16
@@ -95,7 +95,7 @@ class Checker:
         directory = harbor.workdir[1:] if harbor else WORKSPACE
         job = Job(["bash", "-c", command], self._limits(), mounts, directory, image=await self._image(task))
         try:
-            async with asyncio.timeout(seconds):
+            async with queueing.timeout(seconds):
                 exited = await self._runner.sandbox.run(job)
         except TimeoutError:
             return None, f"It was stopped after {seconds:g} s."
