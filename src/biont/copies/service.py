@@ -18,7 +18,7 @@ from biont.copies.parcel import Parcel
 from biont.copies.tables import TO_GRANT_AGAIN
 from biont.files import remove_tree
 from biont.life.habitat import Habitat
-from biont.life.nursery import Purpose
+from biont.life.nursery import Purpose, check_name
 from biont.sandbox.scratch import scratch_folder
 
 
@@ -63,6 +63,7 @@ class Copies:
     async def fork(self, source: str, fork: Fork) -> Arrived:
         services, nursery = self._services, self._habitat.nursery
         parent = services.creatures.get(source)
+        check_name(fork.name)
         nursery.require_free(fork.name)
         if fork.model:
             await nursery.check_model(fork.model)
