@@ -79,6 +79,7 @@ def test_an_imported_creature_and_a_restored_backup_recall_the_same_and_have_the
         lambda: world.host.services.database.write("INSERT INTO mcp_servers VALUES ('s', ?)", json.dumps(server))
     )
     biont(world, "schedule", "add", "ada", "every 1h", "Order milk.")
+    biont(world, "genome", "extract", "eve", "--name", "evening")
     spent = world.get("host")["spent_total_usd"]
     biont(world, "stop", "ada")
     world.configure(search={"url": "http://me:in-an-address@127.0.0.1:9/"})
@@ -120,6 +121,8 @@ def test_an_imported_creature_and_a_restored_backup_recall_the_same_and_have_the
     assert other.entries()[: len(world.entries())] == world.entries()
     assert other.get("host")["panic"]
     assert other.get("host")["spent_total_usd"] >= spent
+    assert other.get("genomes")[-1] | {"folder": ""} == world.get("genomes")[-1] | {"folder": ""}
+    assert other.get("genomes")[-1]["extracted_from"] == "eve"
     biont(other, "panic", "--lift")
     assert other.ask("Hello.", "eve")["reply"]
 
@@ -200,6 +203,10 @@ def test_a_strangers_archive_leads_nowhere_outside_and_brings_no_authority(world
         files, "creatures", model="local:/any/file.gguf"
     )
     changes |= added(files, "reviews", [1, "ada", "package", "evil", "", "{}", "approved", 1, 1, ""])
+    changes |= added(changes, "reviews", [2, "ada", "image", "FROM evil", "", "{}", "approved", 1, 1, ""])
+    task = {"id": "built", "messages": ["Go."], "check": "false", "split": "practice"}
+    task["harbor"] = {"folder": {}, "imaged": "yes"}
+    changes |= added(files, "tasks", ["ada", "built", 0, json.dumps(task), 0])
     changes |= {"rows/switches.jsonl": b'["name"]\n["panic"]\n', "creatures/ada/lineage.git/hooks/post-commit": b"x"}
     said = biont(
         world, "import", written(path, files | changes | {f"{inside}/large": bytes(33 << 20)}), "--name", "new"
@@ -213,7 +220,8 @@ def test_a_strangers_archive_leads_nowhere_outside_and_brings_no_authority(world
         "listed",
     ]
     assert grant["hosts"] == grant["mounts"] == rows(world, "SELECT 1 FROM switches") == []
-    assert rows(world, "SELECT state FROM reviews") == [("withdrawn",)]
+    assert rows(world, "SELECT state FROM reviews") == [("withdrawn",)] * 2
+    assert "build an image are left out: 1" in said
     assert (folders.root / "workspace" / "large").stat().st_size == 33 << 20
     assert not (folders.lineage.repository / "hooks").exists()
     [(mind,)] = rows(world, "SELECT mind FROM creatures WHERE name = 'new'")

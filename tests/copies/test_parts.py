@@ -25,8 +25,8 @@ from tests.world import eventually
 NOT_A_CREATURES = {
     "comparisons", "ledger_total", "mcp_servers", "sqlite_sequence", "switches", "telegram_updates", "translations",
 }  # fmt: skip
-IN_A_BACKUP = {"config", "database", "creatures", "lineage", "memories"}
-NOT_IN_A_BACKUP = {"root", "env", "token", "lock", "address", "recall", "runs", "kit", "copies"}
+IN_A_BACKUP = {"config", "database", "creatures", "genomes", "lineage", "memories"}
+NOT_IN_A_BACKUP = {"root", "env", "token", "lock", "address", "recall", "runs", "kit", "copies", "profiles"}
 
 
 @pytest.fixture

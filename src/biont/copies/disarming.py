@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from biont.config import Config
 from biont.copies.parcel import listed
 from biont.copies.tables import TO_GRANT_AGAIN
+from biont.evolution.tasks import Task
 from biont.gateway.roles import allowed_names
+from biont.life import images
 from biont.life.grants import Grant
 from biont.memory.origins import OWNERS_SCHEDULE
 
@@ -87,5 +89,15 @@ def distrust(store: sqlite3.Connection, config: Config, name: str) -> Iterator[s
         yield f"Changes to its mind need a trial again. To undo that: biont evolve {name} free"
     if store.execute("UPDATE reviews SET state = 'withdrawn' WHERE kind = 'package' AND state = 'approved'").rowcount:
         yield "It must ask again before it installs a package."
+    # A build runs as root, outside the sandbox.
+    store.execute("UPDATE reviews SET state = 'withdrawn' WHERE kind = ? AND state = 'approved'", (images.KIND,))
+    store.create_function("builds", 1, _builds_an_image)
+    if count := store.execute("DELETE FROM tasks WHERE waiting OR builds(task)").rowcount:
+        yield f"Tasks that build an image are left out: {count}. To add them again: biont task add {name} PATH"
     if store.execute("SELECT 1 FROM charter WHERE part IN ('core', 'pin') AND text != ''").fetchone():
         yield f"Its core and pins stand as your own word. To read them: biont constitution {name}"
+
+
+def _builds_an_image(record: str) -> bool:
+    harbor = Task.model_validate_json(record).harbor
+    return bool(harbor and harbor.imaged)

@@ -1,6 +1,6 @@
 """Taking a parcel from a home.
 
-manifest.json   rows/TABLE.jsonl   config.toml (in a backup)
+manifest.json   rows/TABLE.jsonl   config.toml and genomes/ (in a backup)
 creatures/NAME/   files/   links.json   lineage.objects   memory.objects
 """
 
@@ -16,10 +16,12 @@ from biont.copies import objects, rows, tables
 from biont.copies.archive import MANIFEST, Kind, Manifest
 from biont.copies.meter import Meter, Scrub
 from biont.copies.trees import TreeCopy
-from biont.errors import Conflict
+from biont.errors import BiontError, Conflict
+from biont.files import write_tree
 from biont.home import Home
 from biont.life.folders import Folders
 from biont.memory.folder import MemoryFolder
+from biont.stock.library import Library
 from biont.store.database import MIGRATIONS
 
 SHOWN = 5
@@ -57,6 +59,21 @@ class Parcel:
             (self.root / "config.toml").write_bytes(clean)
             if clean != settings:
                 self.notes.append("A secret was replaced by [secret] in config.toml. Put it back after a restore.")
+
+    def take_genomes(self) -> None:
+        """An extracted genome may exist nowhere else."""
+        library, place = Library(self._home), self.root / "genomes"
+        for name in library.folders():
+            if library.is_bundled(name):
+                continue
+            try:
+                files = library.read(name).files
+            except BiontError as error:
+                self.notes.append(f"The genome {name} is left out. {error}")
+                continue
+            self._meter.add(sum(map(len, files.values())), len(files))
+            write_tree(place / name, {path: self._scrub(content) for path, content in files.items()})
+            (place / f"{name}.json").write_bytes(self._scrub(library.receipt(name).model_dump_json().encode()))
 
     def take_files_of(self, creature: str) -> None:
         folders, place = Folders(self._home, creature), place_of(self.root, creature)

@@ -70,6 +70,9 @@ def restore(path: Path, home: Home, meter: Meter) -> list[str]:
     notes += _set_aside(home)
     for name in names:
         unfolding.move_in(draft, home, name)
+    for genome in (parcel / "genomes").glob("*"):
+        home.genomes.mkdir(exist_ok=True)
+        shutil.move(genome, home.genomes)
     draft.database.chmod(0o600)
     shutil.move(draft.database, home.database)  # last, since a host refuses a used home that has no store
     if settings is not None and not home.config.exists():
@@ -146,7 +149,8 @@ def _hold(store: sqlite3.Connection) -> Iterator[str]:
 def _set_aside(home: Home) -> Iterator[str]:
     """The folders themselves stay, since each may be a volume of its own."""
     old = [*home.root.glob(f"{home.database.name}*")]
-    old += [each for folder in (home.creatures, home.lineage, home.memories, home.recall) for each in folder.glob("*")]
+    folders = (home.creatures, home.lineage, home.memories, home.recall, home.genomes, home.profiles)
+    old += [each for folder in folders for each in folder.glob("*")]
     aside = home.root / f"replaced-{time.time_ns()}"
     for each in old:
         place = aside / each.relative_to(home.root)

@@ -121,6 +121,7 @@ class Copies:
                 for name, hold in holds.items():
                     await meter.run(partial(parcel.take_files_of, name))
                     await hold.aclose()
+            await meter.run(parcel.take_genomes)
             parcel.seal("backup", list(holds), services.clock())
             return await _packed(parcel, meter)
 
