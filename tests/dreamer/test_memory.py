@@ -174,7 +174,7 @@ def test_over_90_days_the_prompt_and_the_disk_stay_bounded_and_day_one_is_rememb
         sizes.append(
             len(json.dumps(ada.tell(f"Day {day}: check the deliveries.", Reply(calls=jobs), "Checked.", dream)))
         )
-        for one, two in pairwise(each for each in ada.model.requests[seen:] if not is_dream(each)):
+        for one, two in pairwise(each for each in ada.model.requests[seen:] if "tools" in each and not is_dream(each)):
             assert (
                 json.dumps([one["tools"], one["messages"]])[:-2]
                 == json.dumps([two["tools"], two["messages"][: len(one["messages"])]])[:-2]

@@ -96,7 +96,6 @@ def good_calls(url):
         "remove_service": {"name": "idle"},
         "settle_hypothesis": {"id": 1},
         "say": {"text": "All is well."},
-        "request_evolution": {"reason": "I am slow."},
         "request_contest": {"changes": ["Be quick.", "Be brief."], "reason": "I am slow."},
         "replace_function": {"path": "mood.py", "name": "tone", "code": "def tone(text: str) -> int:\n    return 0"},
         "propose": {"message": "Feel nothing."},
@@ -131,8 +130,9 @@ def test_every_tool_works_on_good_arguments_and_explains_bad_ones(hub, broker, s
     world.request("PUT", "creatures/ada/mqtt", mqtt)
     tools, good = {each["name"]: each for each in world.get("creatures/ada/tools")}, good_calls(site.url)
     assert good.keys() <= tools.keys()
-    bare = {name: {} for name in tools if name not in good and name != "wake_me"}  # the job calls that one
-    early, late = ({name: good[name] for name in part} for part in ([*good][:-5], [*good][-5:]))
+    elsewhere = ("wake_me", "request_evolution")  # the job calls one; a contest rules out the other, which trials use
+    bare = {name: {} for name in tools if name not in good and name not in elsewhere}
+    early, late = ({name: good[name] for name in part} for part in ([*good][:-4], [*good][-4:]))
     rounds = [
         [(name, arguments, refused) for name in tools for arguments, refused in bad_calls(tools[name]) if refused],
         [(name, arguments, None) for name, arguments in early.items() if name != "settle_hypothesis"],
