@@ -8,7 +8,7 @@ from biont.errors import BiontError
     ("line", "remedy"),
     [
         ('quiet_hours = "22-8"', "like 22:00-08:00"),
-        ('quiet_hours = "22:00-24:00"', "like 22:00-08:00"),
+        ('quiet_hours = "22:00-25:00"', "like 22:00-08:00"),
         ('timezone = "Europe"', "like Europe/Berlin"),
         ('timezone = "../Berlin"', "like Europe/Berlin"),
         ('api_url = "localhost"', "telegram.api_url"),
