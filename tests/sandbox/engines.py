@@ -18,6 +18,8 @@ BASE = "localhost/biont-base:test"
 class Engine:
     """Serves as a `Backend` too."""
 
+    address = None
+
     def __init__(self, kind, folder):
         self.kind, self.folder, self.socket = kind, folder, folder / "engine.sock"
         containers = {"socket": str(self.socket), "image": BASE, "build_network": "none"}
