@@ -93,6 +93,7 @@ class World:
         self.configure(models={"scripted": entry}, roles={"main": "scripted"}, gateway={"retry_seconds": 0})
         self.configure(recall={"model": ""})
         self.env["BIONT_NETWORK__MODE"] = "listed"  # whatever a model asks for, nothing leaves this machine
+        self.configure(devices={"bind": "127.0.0.1", "port": 0})
         self.configure(skills={"hours": "off"})  # whether a creature invents depends on the machine's load
 
     def configure(self, **sections):

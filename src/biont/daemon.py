@@ -22,6 +22,7 @@ from biont.api.owner_channels import channel_routes
 from biont.api.owner_commands import command_routes
 from biont.api.owner_copies import IMPORT_PATH, copy_routes
 from biont.api.owner_creatures import creature_routes
+from biont.api.owner_devices import device_routes
 from biont.api.owner_evolution import evolution_routes
 from biont.api.owner_genomes import genome_routes
 from biont.api.owner_github import github_routes
@@ -53,7 +54,7 @@ from biont.host import Host
 ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
     webhook_routes, grant_routes, mqtt_routes, command_routes, channel_routes, genome_routes, view_routes,
-    github_routes, mcp_routes, mcp_server_routes, skill_routes, mail_routes, copy_routes,
+    github_routes, mcp_routes, mcp_server_routes, skill_routes, mail_routes, copy_routes, device_routes,
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ from biont.cli import (
     channels,
     copies,
     creatures,
+    devices,
     evolution,
     garden,
     genomes,
@@ -40,7 +41,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, devices,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

@@ -207,6 +207,22 @@ class Mqtt(Section):
     retry_seconds: float = Field(1, gt=0, description="The gap after a lost connection; it doubles, up to a minute.")
 
 
+def _ipv4(text: str) -> str:
+    return str(ipaddress.IPv4Address(text.strip()))
+
+
+class Devices(Section):
+    bind: Annotated[str, AfterValidator(_ipv4)] = Field(
+        "0.0.0.0", description="Where the host listens for devices, once one is paired."
+    )
+    port: int = Field(7771, ge=0, le=65_535, description="For K10s. After a change, flash them again.")
+    debounce_seconds: float = Field(0.5, ge=0, le=60, description="What a device senses within this is one message.")
+    gap_seconds: float = Field(5, ge=0, le=3600, description="The least time between two wakes by one device.")
+    per_hour: int = Field(30, ge=0, description="Wakes by one device in an hour. What it senses after that waits.")
+    heartbeat_seconds: float = Field(10, ge=0.1, le=60, description="How often a K10 reports, with its readings.")
+    trial_seconds: float = Field(120, ge=1, le=3600, description="For new firmware to connect, or be rolled back.")
+
+
 class Mail(Section):
     per_day: int = Field(
         30, ge=2, le=1000, description="Wakes of a creature by its neighbours in 24 hours, and posts that it may write."
@@ -359,6 +375,7 @@ class Settings(Section):
     network: Network = Network.model_validate({})
     search: Search = Search.model_validate({})
     mqtt: Mqtt = Mqtt.model_validate({})
+    devices: Devices = Devices.model_validate({})
     mail: Mail = Mail.model_validate({})
     coder: Coder = Coder.model_validate({})
     browser: Browser = Browser.model_validate({})

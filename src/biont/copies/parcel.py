@@ -51,6 +51,8 @@ class Parcel:
                     self._dump(table, store.execute(f"SELECT * FROM {table}"))
             if servers := [name for (name,) in store.execute("SELECT name FROM mcp_servers")]:
                 self.notes.append(f"MCP servers are left out, since they hold secrets: {listed(servers)}.")
+            if devices := [name for (name,) in store.execute("SELECT name FROM devices")]:
+                self.notes.append(f"Devices are left out, since they hold secrets: {listed(devices)}.")
         if self._home.config.exists():
             settings = self._home.config.read_bytes()
             clean = PASSWORD_IN_ADDRESS.sub(rb"\1[secret]@", self._scrub(settings))

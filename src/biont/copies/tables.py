@@ -52,6 +52,7 @@ TO_GRANT_AGAIN = {
     "mqtt": "its MQTT broker (biont mqtt)",
     "mcp_grants": "its MCP servers (biont mcp-servers grant)",
     "mcp_links": "the tools that it exposes over MCP (biont expose)",
+    "devices": "its devices (biont device pair)",
 }
 """Left out, and the owner is told so if the creature has any. Each has a column `creature`."""
 
@@ -70,11 +71,16 @@ LEFT_OUT = {
     "mail": "Letters stay with those who wrote them. The journal has what the original sent and read.",
     "published": "Neighbours reach the original's services, at its ports.",
     "garden_contacts": "The copy has met nobody yet.",
+    "device_readings": "They belong to the devices.",
+    "device_firmware": "It belongs to the devices.",
     "inheritance": "Each copy has its own.",
 }
 
 NOT_BACKED_UP = {
     "mcp_servers": "A definition holds its secrets.",
+    "devices": "A row holds a pairing key and a Wi-Fi password.",
+    "device_readings": "They belong to the devices.",
+    "device_firmware": "It belongs to the devices.",
     "github_writes": "A write must happen once.",
     "ledger_total": "Triggers rebuild it from the ledger.",
     "ledger_days": "Triggers rebuild it from the ledger.",

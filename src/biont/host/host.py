@@ -28,6 +28,7 @@ from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
+from biont.reach.devices.service import Devices
 from biont.reach.garden.service import Gardens
 from biont.reach.github.service import GitHub
 from biont.reach.mcp.client.service import McpClient
@@ -74,6 +75,7 @@ class Host(Habitat):
         self.mcp_client = McpClient(self)
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
+        self.devices = Devices(self)
         self.stopping = asyncio.Event()
 
     @classmethod
@@ -114,6 +116,7 @@ class Host(Habitat):
             self.telegram.serve(),
             self.github.serve(),
             self.xiaozhi.serve(),
+            self.devices.serve(),
             self.warm_up(models),
         ]
 

@@ -15,7 +15,7 @@ SENDERS = {
     "owner": "your owner", "host": "the host", "schedule": "a schedule", "watcher": "a watcher", "webhook": "a webhook",
     "mqtt": "your MQTT broker", "subtask": "a subtask of yours", "service": "a service", "job": "a background job",
     "github": "GitHub", "mcp": "an MCP client, not your owner", "xiaozhi": "a xiaozhi assistant, not your owner",
-    "mail": "another creature, not your owner",
+    "mail": "another creature, not your owner", "device": "a device of yours, not your owner",
 }  # fmt: skip
 
 

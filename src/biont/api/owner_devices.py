@@ -1,0 +1,80 @@
+"""The owner's routes for devices."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from biont.errors import Conflict
+from biont.host import Host
+from biont.reach.devices.pairing import Pairing
+from biont.reach.devices.records import Device, Kind
+
+
+class DeviceView(BaseModel):
+    name: str
+    creature: str
+    kind: Kind
+    connected: bool
+    seen: float | None
+    address: str = Field(description="Where it finds the host. Empty if it exists only as a simulator.")
+    port: int | None = Field(description="Null while the host is not listening for it.")
+    tools: list[str]
+    problem: str
+
+
+class Credentials(BaseModel):
+    name: str
+    key: str
+    host: str
+    port: int
+    wifi: str
+    wifi_password: str
+
+
+def device_routes(host: Host) -> APIRouter:
+    router = APIRouter(prefix="/api/devices")
+    devices = host.devices
+
+    def view(device: Device) -> DeviceView:
+        body, listener = devices.bodies.get(device.name), devices.listeners.get(device.kind) if device.address else None
+        return DeviceView(
+            name=device.name,
+            creature=device.creature,
+            kind=device.kind,
+            connected=bool(body),
+            seen=device.seen,
+            address=device.address,
+            port=listener.port if listener else None,
+            tools=[each.name for each in body.tools] if body else [],
+            problem=listener.problem if listener else "",
+        )
+
+    @router.get("")
+    async def list_devices(creature: str | None = None) -> list[DeviceView]:
+        name = host.services.creatures.get(creature).name if creature else None
+        return [view(device) for device in devices.records.all() if name in (None, device.creature)]
+
+    @router.post("", status_code=201)
+    async def pair_device(pairing: Pairing) -> DeviceView:
+        host.supervisor.take_up_settings()
+        await devices.pair(device := pairing.device(host.services))
+        return view(device)
+
+    @router.get("/{name}")
+    async def show_device(name: str) -> DeviceView:
+        return view(devices.records.get(name))
+
+    @router.delete("/{name}", status_code=204)
+    async def remove_device(name: str) -> None:
+        await devices.remove(name)
+
+    @router.post("/{name}/credentials")
+    async def credentials(name: str) -> Credentials:
+        """What goes onto the device, its secrets included. No other route shows them."""
+        shown = view(device := devices.records.get(name))
+        if not shown.port:
+            anew = f"{device.name} was made for the simulator. Remove it, then pair it: biont device pair"
+            raise Conflict(shown.problem or anew)
+        secrets = {"key": device.key, "wifi": device.wifi, "wifi_password": device.wifi_password}
+        return Credentials(name=device.name, host=device.address, port=shown.port, **secrets)
+
+    return router

@@ -1,0 +1,1 @@
+"""Bodies: small devices through which a creature feels, shows and speaks."""

@@ -1,0 +1,67 @@
+"""Waking a creature with what its devices sense: a burst is one message, and only so many come in an hour."""
+
+import contextlib
+import json
+import secrets
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from biont.clock import iso
+from biont.errors import Conflict
+from biont.life.habitat import Habitat
+from biont.reach.devices.records import Device
+from biont.schedules.wording import OUTSIDE
+
+SENDER = "device"
+MAX_KINDS, MAX_TEXT, HOUR = 20, 200, 3600
+EARLIER = """SELECT count(*) FILTER (time > ?3), max(time), count(*) FILTER (handled IS NULL) FROM
+    (SELECT id, handled FROM inbox WHERE creature = ?1 AND key GLOB ?2 AND (handled IS NULL OR handled > ?3))
+    JOIN events USING (id)"""
+
+
+@dataclass
+class Burst:
+    device: Device
+    began: float
+    ripe: float
+    """On the monotonic clock."""
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+class Sensations:
+    def __init__(self, habitat: Habitat) -> None:
+        self._services, self._supervisor = habitat.services, habitat.supervisor
+        self.waiting: dict[str, Burst] = {}
+
+    def feel(self, device: Device, text: str) -> None:
+        ripe = time.monotonic() + self._services.config.settings.devices.debounce_seconds
+        counts = self.waiting.setdefault(device.name, Burst(device, self._services.clock(), ripe)).counts
+        text = self._services.config.scrub(text)[:MAX_TEXT]
+        counts[text if text in counts or len(counts) < MAX_KINDS else "something else"] += 1
+
+    def pass_on(self) -> None:
+        for name, burst in list(self.waiting.items()):
+            if time.monotonic() >= burst.ripe and self._may_wake(burst.device):
+                with contextlib.suppress(Conflict):  # a full inbox: it waits
+                    key = f"{SENDER}:{name}:{secrets.token_hex(8)}"
+                    self._supervisor.deliver(burst.device.creature, SENDER, _wording(burst), key=key)
+                    del self.waiting[name]
+
+    def _may_wake(self, device: Device) -> bool:
+        """Counted in the inbox, so that neither a restart nor a new connection renews the allowance."""
+        settings, now = self._services.config.settings.devices, self._services.clock()
+        [(lately, latest, unanswered)] = self._services.database.all(
+            EARLIER, device.creature, f"{SENDER}:{device.name}:*", now - HOUR
+        )
+        return not unanswered and lately < settings.per_hour and now >= (latest or 0) + settings.gap_seconds
+
+
+def _wording(burst: Burst) -> str:
+    name = burst.device.name
+    lines = [
+        f"> {json.dumps(text, ensure_ascii=False)}{f' ({count} times)' * (count > 1)}"
+        for text, count in burst.counts.items()
+    ]
+    head = f"Your device {name} sensed this, from {iso(burst.began)} on. {OUTSIDE}"
+    return "\n".join([head, *lines, f"Its tools begin with {name}__."])
