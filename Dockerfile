@@ -6,6 +6,7 @@ RUN command -v git || { apt-get update -qq && apt-get install -y -qq --no-instal
 ARG EXTRAS=local
 COPY pyproject.toml constraints.txt README.md LICENSE /tmp/biont/
 COPY src /tmp/biont/src
+COPY firmware /tmp/biont/firmware
 RUN python3 -m venv /opt/biont \
     && /opt/biont/bin/pip install -q --no-cache-dir -c /tmp/biont/constraints.txt "/tmp/biont[${EXTRAS}]" \
     && rm -r /tmp/biont

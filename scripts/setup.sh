@@ -70,6 +70,14 @@ install_biont() {
     echo "$wanted" >"$stamp"
 }
 
+# For the tests of the K10's firmware.
+install_micropython() {
+    [ -x "$root/.tools/micropython/bin/micropython" ] && return
+    command -v micromamba >/dev/null || fail "Install micromamba, which fetches MicroPython from conda-forge."
+    echo "Installing MicroPython into .tools" >&2
+    micromamba create -q -y -p "$root/.tools/micropython" -c conda-forge micropython=1.29 >&2
+}
+
 # $1 becomes the biont command. One that already works, from another checkout or another installer, is left alone.
 link_command() {
     local folder=$HOME/.local/bin

@@ -28,6 +28,7 @@ from biont.api.owner_genomes import genome_routes
 from biont.api.owner_github import github_routes
 from biont.api.owner_grants import grant_routes
 from biont.api.owner_host import host_routes
+from biont.api.owner_k10 import k10_routes
 from biont.api.owner_mail import mail_routes
 from biont.api.owner_mcp import mcp_routes
 from biont.api.owner_mcp_servers import mcp_server_routes
@@ -54,7 +55,7 @@ from biont.host import Host
 ROUTES = (
     recall_routes, memory_routes, review_routes, task_routes, evolution_routes, will_routes, schedule_routes,
     webhook_routes, grant_routes, mqtt_routes, command_routes, channel_routes, genome_routes, view_routes,
-    github_routes, mcp_routes, mcp_server_routes, skill_routes, mail_routes, copy_routes, device_routes,
+    github_routes, mcp_routes, mcp_server_routes, skill_routes, mail_routes, copy_routes, device_routes, k10_routes,
 )  # fmt: skip
 
 

@@ -1,6 +1,8 @@
 """The owner's routes for devices."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from biont.errors import Conflict
@@ -18,6 +20,10 @@ class DeviceView(BaseModel):
     address: str = Field(description="Where it finds the host. Empty if it exists only as a simulator.")
     port: int | None = Field(description="Null while the host is not listening for it.")
     tools: list[str]
+    simulated: bool
+    firmware: str = Field(description="The version that a K10 last reported.")
+    updating: bool
+    update: str = Field(description="How far the latest update has come, or what came of it.")
     problem: str
 
 
@@ -45,7 +51,11 @@ def device_routes(host: Host) -> APIRouter:
             address=device.address,
             port=listener.port if listener else None,
             tools=[each.name for each in body.tools] if body else [],
-            problem=listener.problem if listener else "",
+            simulated=device.simulated,
+            firmware=device.running,
+            updating=bool(device.wanted),
+            update=host.k10s.updates.progress.get(device.name) or device.outcome,
+            problem=host.k10s.problems.get(device.name) or (listener.problem if listener else ""),
         )
 
     @router.get("")
@@ -62,6 +72,13 @@ def device_routes(host: Host) -> APIRouter:
     @router.get("/{name}")
     async def show_device(name: str) -> DeviceView:
         return view(devices.records.get(name))
+
+    @router.get("/{name}/readings")
+    async def readings(
+        name: str, hours: Annotated[int, Query(ge=1, le=168)] = 1
+    ) -> dict[str, list[tuple[float, float]]]:
+        """For each sensor, times and values."""
+        return devices.readings.series(devices.records.get(name).name, hours)
 
     @router.delete("/{name}", status_code=204)
     async def remove_device(name: str) -> None:

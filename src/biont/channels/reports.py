@@ -139,6 +139,10 @@ async def card(table: Table, review: Review, words: Words) -> Card:
         blocks += [*proposal.findings, diff[:SHOWN_DIFF].rstrip()]
         if len(diff) > SHOWN_DIFF:
             blocks.append(words(Text.MORE, command=f"biont review show {review.id}"))
+    if review.kind == "firmware":
+        blocks.append(review.data["diff"][:SHOWN_DIFF].rstrip())
+        if len(review.data["diff"]) > SHOWN_DIFF:
+            blocks.append(words(Text.MORE, command=f"biont review show {review.id}"))
     if review.kind == "github" and len(review.why) > SHOWN_DIFF:
         blocks = [review.subject, review.why[:SHOWN_DIFF], words(Text.MORE, command=f"biont review show {review.id}")]
     title = words(Text.REVIEW, number=review.id, kind=review.kind, name=review.creature)

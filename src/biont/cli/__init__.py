@@ -9,13 +9,13 @@ from biont.cli import (
     channels,
     copies,
     creatures,
-    devices,
     evolution,
     garden,
     genomes,
     github,
     grants,
     hosting,
+    k10,
     mcp,
     mcp_servers,
     memory,
@@ -41,7 +41,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, devices,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, k10,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

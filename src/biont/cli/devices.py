@@ -32,11 +32,11 @@ def listing(as_json: bool) -> None:
         return show_json(found)
     if not found:
         return show("No devices. To try one without hardware: biont device simulate CREATURE")
-    rows = [(each["name"], each["kind"], each["creature"], _state(each)) for each in found]
-    show_table([("DEVICE", "KIND", "CREATURE", "STATE"), *rows])
+    rows = [(each["name"], each["kind"], each["creature"], _state(each), each["firmware"][:12]) for each in found]
+    show_table([("DEVICE", "KIND", "CREATURE", "STATE", "FIRMWARE"), *rows])
     for each in found:
-        if each["problem"]:
-            show(f"{each['name']}: {each['problem']}")
+        for note in filter(None, (each["problem"], each["update"])):
+            show(f"{each['name']}: {note}")
 
 
 @device.command()
@@ -50,7 +50,7 @@ def pair(name: str, creature: str | None, kind: str, wifi: str | None, address: 
     client = Client()
     if kind == "k10" and wifi is None and sys.stdin.isatty():
         wifi = click.prompt("Wi-Fi network (2.4 GHz)", err=True)
-    secrets = {"wifi": wifi, "wifi_password": _password()} if wifi else {}
+    secrets = {"wifi": wifi, "wifi_password": wifi_password()} if wifi else {}
     body = {"name": name, "creature": creature, "kind": kind, "address": address, **secrets}
     paired = client.request("POST", "devices", body=body)
     show(f"Paired {paired['name']} with {paired['creature']}.")
@@ -67,7 +67,7 @@ def remove(name: str) -> None:
     show(f"Removed {name}. Its key no longer works.")
 
 
-def _password() -> str:
+def wifi_password() -> str:
     """Never an argument, which the shell's history and the list of processes would show."""
     if sys.stdin.isatty():
         return str(click.prompt("Wi-Fi password", default="", show_default=False, hide_input=True, err=True))
@@ -75,9 +75,6 @@ def _password() -> str:
 
 
 def _state(view: dict[str, Any]) -> str:
-    return (
-        "connected" if view["connected"] else f"last seen {local_time(view['seen'])}" if view["seen"] else "never seen"
-    )
-
-
-COMMANDS = [device]
+    if view["connected"]:
+        return "simulated" if view["simulated"] else "connected"
+    return f"last seen {local_time(view['seen'])}" if view["seen"] else "never seen"

@@ -28,6 +28,7 @@ from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
+from biont.reach.devices.k10.service import K10s
 from biont.reach.devices.service import Devices
 from biont.reach.garden.service import Gardens
 from biont.reach.github.service import GitHub
@@ -76,6 +77,7 @@ class Host(Habitat):
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.devices = Devices(self)
+        self.k10s = K10s(self.devices)
         self.stopping = asyncio.Event()
 
     @classmethod

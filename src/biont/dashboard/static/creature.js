@@ -1,5 +1,6 @@
 // The heading and tabs that a creature's pages share.
 
+import { bodyPage } from "./body/page.js";
 import { evolutionPage } from "./evolution/page.js";
 import { controls, status, warnings } from "./garden/controls.js";
 import { h, patch } from "./lib/dom.js";
@@ -18,6 +19,7 @@ const PAGES = new Map([
   ["will", willPage],
   ["mind", mindPage],
   ["skills", skillsPage],
+  ["body", bodyPage],
   ["evolution", evolutionPage],
   ["spend", spendPage],
 ]);

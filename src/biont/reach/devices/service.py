@@ -11,6 +11,7 @@ from biont.life.habitat import Habitat
 from biont.life.supervisor import LOOK_SECONDS
 from biont.reach.devices.body import Body, State
 from biont.reach.devices.listener import Listener
+from biont.reach.devices.readings import Readings
 from biont.reach.devices.records import Device, Kind, Records
 from biont.reach.devices.sensations import Sensations
 from biont.reach.devices.tools import tools_of
@@ -24,6 +25,7 @@ class Devices:
     def __init__(self, habitat: Habitat) -> None:
         self.habitat, self._services = habitat, habitat.services
         self.records = Records(self._services)
+        self.readings = Readings(self._services)
         self.sensations = Sensations(habitat)
         self.listeners: dict[Kind, Listener] = {}
         self.bodies: dict[str, Body] = {}

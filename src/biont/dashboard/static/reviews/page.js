@@ -7,6 +7,7 @@ import { exact, plural } from "../lib/format.js";
 import { creatureNamed } from "../lib/state.js";
 import { filesView } from "../skills/page.js";
 import { ask, field } from "../ui/dialog.js";
+import { diff } from "../ui/diff.js";
 import { action, badge, card, empty, heading, live, toast, when } from "../ui/parts.js";
 import { sigil } from "../ui/sigil.js";
 
@@ -22,6 +23,7 @@ const WANTS = {
   skill: "would get a new skill",
   package: "wants to install this package",
   image: "wants this Dockerfile built",
+  firmware: "wants to change its device's firmware",
   task: "would get a new practice task",
 };
 const RECENT = 30;
@@ -36,6 +38,7 @@ async function substance({ id, kind, creature, subject, why, data }) {
   if (kind === "github") return [h("h3", subject), why && block(null, why)];
   const views = {
     amendment: () => [h("h3", data.name), change(data.was, data.text)],
+    firmware: () => [h("p", subject), diff(data.diff)],
     purpose: () => change(creatureNamed(creature)?.purpose, subject),
     task: () => [
       block("Instruction", data.task.messages.join("\n\n")),

@@ -12,11 +12,11 @@ function roundTop(most) {
 }
 
 /** Axes around what `draw(x, y)` makes, where x takes the place of a label and y a value. */
-function frame(title, labels, most, format, draw) {
-  const top = roundTop(most);
+function frame(title, labels, most, format, draw, least = 0) {
+  const top = roundTop(most - least);
   const x = (at) => across((at + 0.5) / labels.length);
-  const y = (value) => TOP + PLOT * (1 - value / top);
-  const ticks = [0, 1, 2, 3, 4].map((step) => (top * step) / 4);
+  const y = (value) => TOP + PLOT * (1 - (value - least) / top);
+  const ticks = [0, 1, 2, 3, 4].map((step) => least + (top * step) / 4);
   const every = Math.ceil(labels.length / 6);
   const height = TOP + PLOT + 26;
   return h(
@@ -87,6 +87,26 @@ export function intervals(title, points, format, most = Math.max(...points.map((
       ),
     ],
   );
+}
+
+/** `points` is [[time, value]], oldest first. The line breaks where many are missing. */
+export function curve(title, points, timeFormat) {
+  const [first, last, values] = [points[0][0], points.at(-1)[0], points.map(([, value]) => value)];
+  const gaps = points.slice(1).map(([time], at) => time - points[at][0]);
+  const usual = gaps.toSorted((a, b) => a - b)[gaps.length >> 1];
+  const least = Math.min(0, Math.floor(Math.min(...values) / 10) * 10);
+  const x = (time) => across(last > first ? (time - first) / (last - first) : 1);
+  const draw = (_, y) => [
+    points.map(([time, value], at) => {
+      const [since, before] = gaps[at - 1] <= 3 * usual ? points[at - 1] : [time, value];
+      const ends = { x1: x(since), y1: y(before), x2: x(time), y2: y(value), "stroke-linecap": "round" };
+      return svg("line.trend", ends, svg("title", `${timeFormat(time)}: ${value}`));
+    }),
+    svg("g.point.good", svg("circle", { cx: x(last), cy: y(values.at(-1)), r: 4 })),
+    last > first && svg("text.start", { x: 0, y: TOP + PLOT + 21 }, timeFormat(first)),
+    svg("text.end", { x: "100%", y: TOP + PLOT + 21 }, timeFormat(last)),
+  ];
+  return frame(title, [], Math.max(...values), (value) => `${+value.toFixed(2)}`, draw, least);
 }
 
 export function spark(values, title) {

@@ -1,0 +1,75 @@
+"""The K10's link. firmware/k10/app/link.py is the other end, and docs/devices.md gives the format."""
+
+import asyncio
+import hmac
+import json
+import secrets
+import struct
+from collections.abc import Callable
+
+from biont.errors import BiontError
+from biont.reach.mcp import wire
+
+MAGIC = b"BIONT1"
+MAX_FRAME = 16384
+NAME, NONCE, SIGNATURE = 32, 16, 32
+
+
+class Broken(ConnectionError):
+    """The other end broke the link's rules."""
+
+
+def _sign(key: bytes, *parts: bytes) -> bytes:
+    return hmac.digest(key, b"".join(parts), "sha256")
+
+
+class Frames:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self._session = b""
+        self._sent = self._received = 0
+        self.name = ""
+        """What the other end calls itself. It is proved by the first frame, which no recording could hold."""
+
+    async def greet(self, key_of: Callable[[str], str | None]) -> None:
+        """Not a byte is written to one who lacks the key."""
+        if await self._reader.readexactly(len(MAGIC)) != MAGIC:
+            raise Broken("it is no K10")
+        rest = await self._reader.readexactly(NAME + NONCE)
+        signature, hello = await self._reader.readexactly(SIGNATURE), MAGIC + rest
+        self.name = rest[:NAME].rstrip(b"\0").decode(errors="replace")
+        key = (key_of(self.name) or secrets.token_hex()).encode()
+        if not hmac.compare_digest(signature, _sign(key, b"hello", hello)):
+            raise Broken("its key is wrong")
+        nonce = secrets.token_bytes(NONCE)
+        self._session = _sign(key, b"session", hello, nonce)
+        self._writer.write(nonce + _sign(key, b"host", hello, nonce))
+
+    async def receive(self) -> object:
+        """None for a sound frame that is not JSON."""
+        [size] = struct.unpack(">I", await self._reader.readexactly(4))
+        if size > MAX_FRAME:
+            raise Broken("a frame was too long")
+        payload, signature = await self._reader.readexactly(size), await self._reader.readexactly(SIGNATURE)
+        if not hmac.compare_digest(signature, _sign(self._session, b"up", struct.pack(">Q", self._received), payload)):
+            raise Broken("a frame's signature was wrong")
+        self._received += 1
+        try:
+            return wire.decoded(payload)
+        except ValueError:
+            return None
+
+    def post(self, message: wire.Json) -> None:
+        # MicroPython does not join the halves of an escaped emoji.
+        payload = json.dumps(message, ensure_ascii=False).encode(errors="replace")
+        if len(payload) > MAX_FRAME:
+            raise BiontError(f"A message to a K10 may hold {MAX_FRAME >> 10} kB.")
+        signature = _sign(self._session, b"down", struct.pack(">Q", self._sent), payload)
+        self._sent += 1
+        self._writer.write(struct.pack(">I", len(payload)) + payload + signature)
+
+    async def drain(self) -> None:
+        await self._writer.drain()
+
+    def close(self) -> None:
+        self._writer.transport.abort()

@@ -1,0 +1,128 @@
+"""Letting K10s in, real and simulated, and keeping their simulators running and their firmware as it is wanted."""
+
+import asyncio
+import functools
+import time
+from collections import Counter
+from typing import Any
+
+from biont.errors import Conflict
+from biont.reach.devices.k10 import firmware
+from biont.reach.devices.k10.board import Board, Hello
+from biont.reach.devices.k10.frames import Broken, Frames
+from biont.reach.devices.k10.proposals import Proposals
+from biont.reach.devices.k10.simulator import Simulator
+from biont.reach.devices.k10.updates import Updates
+from biont.reach.devices.listener import Listener
+from biont.reach.devices.records import Device
+from biont.reach.devices.service import Devices
+from biont.reach.mcp import wire
+
+GREET_SECONDS, RETRY_SECONDS = 10, 5
+MAX_STRANGERS, MAX_FROM_ONE = 64, 8
+
+
+class K10s:
+    def __init__(self, devices: Devices) -> None:
+        self._devices, self._records, self._habitat = devices, devices.records, devices.habitat
+        self.updates = Updates(devices)
+        self._proposals = Proposals(devices, self.updates)
+        self.simulators: dict[str, Simulator] = {}
+        self.problems: dict[str, str] = {}
+        """What last went wrong with each, until it connects."""
+        self._simulating: dict[str, asyncio.Task[Any]] = {}
+        self._updating: dict[str, asyncio.Task[Any]] = {}
+        self._ended: dict[str, float] = {}
+        self._strangers: Counter[str] = Counter()
+        start = functools.partial(asyncio.start_server, functools.partial(self._accept, None))
+        devices.listeners["k10"] = Listener(lambda: self._habitat.config.settings.devices.port, start)
+        devices.on_round.append(self._tend)
+
+    async def simulate(self, device: Device, wanted: bool) -> None:
+        if device.kind != "k10":
+            raise Conflict(f"{device.name} is no K10, and only that can be simulated.")
+        self._records.change(device.name, simulated=wanted)
+        self._ended.pop(device.name, None)
+        self.problems.pop(device.name, None)
+        if wanted != device.simulated:
+            self._devices.disconnect(device.name)
+        await self._devices.tend()
+
+    async def _accept(
+        self, simulator: Simulator | None, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        frames = Frames(reader, writer)
+        peer = simulator.device.name if simulator else str((writer.get_extra_info("peername") or "?")[0])
+        try:
+            if self._strangers.total() < MAX_STRANGERS and self._strangers[peer] < MAX_FROM_ONE:
+                await asyncio.wait([self._devices.start(self._serve(frames, peer, simulator))])
+        finally:
+            frames.close()
+
+    async def _serve(self, frames: Frames, peer: str, simulator: Simulator | None) -> None:
+        def key_of(name: str) -> str | None:
+            device = self._records.find(name)
+            if not device or device.kind != "k10" or device.simulated != bool(simulator):
+                return None
+            return device.key if not simulator else simulator.key if device.key == simulator.device.key else None
+
+        self._strangers[peer] += 1
+        try:
+            async with asyncio.timeout(GREET_SECONDS):
+                await frames.greet(key_of)
+                key = key_of(frames.name)
+                hello = Hello.model_validate(wire.field(await frames.receive(), "params"))
+        except (Broken, ValueError) as error:
+            if key_of(frames.name):
+                cause = error if isinstance(error, Broken) else "its hello was not understood"
+                self.problems[frames.name] = f"A client at {peer} was turned away: {cause}. Flash the board again."
+            return
+        finally:
+            self._strangers -= Counter([peer])
+        if key and key == key_of(frames.name):  # it may have been removed meanwhile
+            board = Board(self._devices, self._records.get(frames.name), frames, hello, simulated=bool(simulator))
+            self.problems.pop(board.device.name, None)
+            await self._devices.attend(board, board.read())
+
+    def _tend(self) -> None:
+        paired = {device.name: device for device in self._records.all()}
+        self._proposals.withdraw_orphans()
+        self.problems = {name: text for name, text in self.problems.items() if name in paired}
+        for name, simulator in list(self.simulators.items()):
+            device = paired.get(name)
+            if self._simulating[name].done() or not (
+                device and device.simulated and device.key == simulator.device.key
+            ):
+                self._simulating.pop(name).cancel()
+                del self.simulators[name]
+        for device in paired.values():
+            if device.simulated and device.name not in self.simulators:
+                self._start_simulator(device)
+        self._updating = {name: task for name, task in self._updating.items() if not task.done()}
+        for name, board in self._devices.bodies.items():
+            if isinstance(board, Board) and not board.ended and name not in self._updating:
+                device = paired[name]
+                if board.hello.trial or device.wanted or device.running != board.hello.version:
+                    self._updating[name] = self._devices.start(self.updates.tend(board))
+
+    def _start_simulator(self, device: Device) -> None:
+        if time.monotonic() < self._ended.get(device.name, -RETRY_SECONDS) + RETRY_SECONDS:
+            return
+        files = self.updates.running_on(device)
+        files = files if self.updates.may_simulate(files) else firmware.stock()
+        simulator = Simulator(self._habitat, device, files, self._accept)
+        try:
+            work = self._habitat.supervisor.beside(device.creature, self._run(simulator), lasting=True)
+        except Conflict as error:  # panic, or work on the creature's files
+            self.problems[device.name] = str(error)
+        else:
+            self.problems.pop(device.name, None)
+            self.simulators[device.name], self._simulating[device.name] = simulator, work
+
+    async def _run(self, simulator: Simulator) -> None:
+        name = simulator.device.name
+        try:
+            why = await simulator.run()
+        except OSError as error:
+            why = f"The simulator cannot start: {error}"
+        self.problems[name], self._ended[name] = self._habitat.config.scrub(why), time.monotonic()

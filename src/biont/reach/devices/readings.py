@@ -1,0 +1,41 @@
+"""What devices' sensors have read: a value a minute, for a week."""
+
+import time
+from collections.abc import Mapping
+
+from biont.life.services import Services
+
+SENSORS = ("temperature", "humidity", "light")
+KEPT_MINUTES, POINTS, LARGEST = 7 * 24 * 60, 120, 1e9
+SERIES = """SELECT max(minute) * 60, avg(value) FROM device_readings
+    WHERE device = ? AND sensor = ? AND minute > ? GROUP BY minute / ? ORDER BY 1"""
+
+
+class Readings:
+    def __init__(self, services: Services) -> None:
+        self._services, self._database = services, services.database
+        self._written: dict[str, float] = {}
+
+    def add(self, device: str, given: Mapping[str, object]) -> None:
+        now, minute = self._services.clock(), int(self._services.clock() // 60)
+        if time.monotonic() < self._written.get(device, -1) + 1:  # however often a device reports
+            return
+        self._written[device] = time.monotonic()
+        with self._database.transaction():
+            self._database.write("UPDATE devices SET seen = ? WHERE name = ?", now, device)
+            for sensor in SENSORS:
+                if isinstance(value := given.get(sensor), int | float) and abs(value) < LARGEST:
+                    sql = "REPLACE INTO device_readings SELECT name, ?2, ?3, ?4 FROM devices WHERE name = ?1"
+                    self._database.write(sql, device, sensor, minute, float(value))
+                sql = "DELETE FROM device_readings WHERE device = ? AND sensor = ? AND minute <= ?"
+                self._database.write(sql, device, sensor, minute - KEPT_MINUTES)
+
+    def series(self, device: str, hours: int) -> dict[str, list[tuple[float, float]]]:
+        """Each sensor's times and values, averaged down to about as many as a chart can show."""
+        start, step = int(self._services.clock() // 60) - hours * 60, max(1, hours * 60 // POINTS)
+        return {
+            sensor: [
+                (moment, round(value, 2)) for moment, value in self._database.all(SERIES, device, sensor, start, step)
+            ]
+            for sensor in SENSORS
+        }
