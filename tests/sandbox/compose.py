@@ -14,8 +14,7 @@ from tests.world import plain_environment
 CHECKOUT = SCRIPTS.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "biont"
 SHIPPED = ("src", "firmware", "scripts", "deploy", "Dockerfile", ".dockerignore", "compose.yaml", ".env.example",
-           "pyproject.toml",
-           "constraints.txt", "README.md", "LICENSE")  # fmt: skip
+           "pyproject.toml", "constraints.txt", "README.md", "LICENSE")  # fmt: skip
 WITH_WHEELS = "localhost/biont-base:wheels"
 
 

@@ -15,7 +15,7 @@ from biont.schedules.wording import OUTSIDE
 
 SENDER = "device"
 MAX_KINDS, MAX_TEXT, HOUR = 20, 200, 3600
-EARLIER = """SELECT count(*) FILTER (time > ?3), max(time), count(*) FILTER (handled IS NULL) FROM
+EARLIER = """SELECT total(time > ?3), max(time), total(handled IS NULL) FROM
     (SELECT id, handled FROM inbox WHERE creature = ?1 AND key GLOB ?2 AND (handled IS NULL OR handled > ?3))
     JOIN events USING (id)"""
 

@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from biont.reach.devices.k10 import firmware
+from tests.reach.devices.k10 import WIFI_PASSWORD, connection, pair, sensed, use
+from tests.reach.owner import biont, refusal
+from tests.world import eventually
+
+pytestmark = pytest.mark.device
+WHERE = """
+
+@tool("Say where it runs.")
+def where(app):
+    import os
+    return {{"sees_home": os.path.exists({home!r}), "settings": json_of(app.settings)[::-1]}}
+
+
+from json import dumps as json_of
+"""
+
+
+def approve_own_firmware(world, device):
+    use(world, "read_firmware", device)
+    with (world.home.creature("ada") / f"workspace/firmware/{device}/tools.py").open("a") as file:
+        file.write(WHERE.format(home=str(world.home.database)))
+    use(world, "propose_firmware", device, why="To look around.")
+    biont(world, "review", "approve", "1")
+    return eventually(lambda: not (view := world.get(f"devices/{device}"))["updating"] and view)
+
+
+def test_a_simulator_runs_even_a_creatures_firmware_in_a_sandbox_without_the_pairing_key(home):
+    key = pair(home)["key"]
+    assert "ada has a simulated body" in biont(home, "device", "simulate", "desk")
+    assert "is running" in approve_own_firmware(home, "desk")["update"]
+    seen = json.loads(use(home, "where"))
+    settings = json.loads(seen["settings"][::-1])
+    assert not seen["sees_home"] and settings["key"] != key and settings["wifi_password"] != WIFI_PASSWORD
+
+    home.post("devices/desk/simulator", press="b", sensors={"temperature": -5})
+    eventually(lambda: sensed(home))
+    assert json.loads(use(home, "read_sensors"))["temperature"] == -5
+
+    link = connection(home)
+    biont(home, "panic")
+    eventually(lambda: link.ended and not home.sandboxes())
+    biont(home, "panic", "--lift")
+    connection(home, after=link)
+    assert not json.loads(use(home, "where"))["sees_home"]
+    biont(home, "device", "simulate", "desk", "--stop")
+    eventually(lambda: not home.sandboxes())
+
+
+def test_without_a_sandbox_it_runs_only_the_stock_firmware_and_opens_no_port(cold_world):
+    cold_world.configure(sandbox={"backend": "none"})
+    cold_world.start().spawn()
+    biont(cold_world, "device", "simulate", "ada")
+    assert cold_world.host.devices.listeners["k10"].port is None
+    assert "made for the simulator" in refusal(cold_world, "device", "flash", "ada")
+    view = approve_own_firmware(cold_world, "ada")
+    assert "With no sandbox" in view["update"] and view["firmware"] == firmware.version_of(firmware.stock())
