@@ -18,21 +18,19 @@ FORMAT, BLOCK, BLOCKS = getattr(os, sys.argv[2]), 512, 128
 
 class Flash:
     def __init__(self, content):
-        self.content, self.writes_left = bytearray(content), 1 << 20
+        self.content, self.cuts = bytearray(content), None
 
     def readblocks(self, block, buffer, offset=0):
         start = block * BLOCK + offset
         buffer[:] = self.content[start : start + len(buffer)]
 
     def writeblocks(self, block, buffer, offset=None):
-        self.writes_left -= 1
-        if self.writes_left < 0:
-            # The write under way is torn, except under FAT, which takes a sector to be written whole.
-            buffer = buffer[: len(buffer) // 2] if self.writes_left == -1 and offset is not None else b""
         start = block * BLOCK + (offset or 0)
-        self.content[start : start + len(buffer)] = buffer
-        if self.writes_left < 0:
-            raise KeyboardInterrupt
+        # A write can be torn, except under FAT, which takes a sector to be written whole.
+        for size in (len(buffer),) if offset is None else (len(buffer) // 2, len(buffer)):
+            self.content[start : start + size] = buffer[:size]
+            if self.cuts is not None:
+                self.cuts.append(bytes(self.content))
 
     def ioctl(self, operation, _argument):
         return {4: BLOCKS, 5: BLOCK}.get(operation, 0)
@@ -74,17 +72,11 @@ for name, content in files_of("old").items():
 first.seal(version_of("old"), 1, 0)
 first.append("kept")
 install("bad", keep=False)  # so the other slot holds a rejected version, which must never come back
-before, endings, finished = bytes(flash.content), [], False
+flash.cuts, endings = [], []
+install("new")
 
-while not finished:
-    flash = start(before)
-    flash.writes_left = len(endings)
-    try:
-        install("new")
-        finished = True
-    except KeyboardInterrupt:
-        pass
-    start(flash.content)
+for left in flash.cuts:
+    start(left)
     slot = slots.choose()
     word = slot.read("app.py")
     assert slot.read("more.py") == word * 400

@@ -62,7 +62,7 @@ def test_a_button_wakes_a_dreamer_which_reads_a_sensor_lights_an_led_and_writes(
 
     home.rest("bo")
     model.script.append(dreaming)
-    home.post("creatures/bo/dream")
+    home.inside(lambda: home.host.supervisor.dream("bo"))
     eventually(lambda: "bo: dreaming" in board.text)
     dreaming.opened.set()
     home.rest("bo")

@@ -87,11 +87,10 @@ def test_a_power_cut_during_an_update(home, desk, monkeypatch, during, ends_with
 
 @pytest.mark.parametrize("format", ["VfsLfs2", "VfsFat"])
 def test_power_may_fail_at_every_write_to_the_flash(format):
-    argv = micropython("-X", "heapsize=4M", Path(__file__).with_name("power_cuts.py"), firmware.SOURCE / "k10", format)
+    argv = micropython("-X", "heapsize=16M", Path(__file__).with_name("power_cuts.py"), firmware.SOURCE / "k10", format)
     done = subprocess.run(argv, env=BOARD, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     endings = json.loads(done.stdout)
-    print(len(endings), "cuts")
     assert len(endings) > 15 and endings[0] == "old" and endings[-1] == "new" and set(endings) == {"old", "new"}
 
 

@@ -34,7 +34,8 @@ def flash(settings: Mapping[str, object], port: str) -> None:
     image = firmware.image(firmware.stock(), settings)
     with tempfile.TemporaryDirectory() as folder:  # only its owner can read it, and no argument holds a secret
         write_tree(Path(folder), {name: text.encode() for name, text in image.items()}, exist_ok=True)
-        steps = ["exec", PREPARE, "+", "cp", "-r", firmware.ON_BOARD, ":", "+", "cp", "main.py", ":", "+", "reset"]
+        steps = ["exec", PREPARE, "+", "cp", "-r", firmware.ON_BOARD, f":{firmware.ON_BOARD}"]
+        steps += ["+", "cp", "main.py", ":main.py", "+", "reset"]
         try:
             argv = [sys.executable, "-m", "mpremote", "connect", port, *steps]
             failed = (
