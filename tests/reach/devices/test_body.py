@@ -105,6 +105,7 @@ def test_its_tools_and_senses(home, desk):
         ("show_text", {"text": "x" * 20_000}, "may hold 16 kB"),
         ("show_text", {"text": "x", "font": 3}, "has no font"),
         ("draw", {"shapes": [{"kind": "circle", "x": 1, "y": 1}]}, "a circle needs r"),
+        ("watch_sensor", {"sensor": "light", "above": "NaN"}, "must be finite"),
         ("play_sound", {"path": "../PURPOSE.md"}, "inside the workspace"),
     ]:
         answer = use(home, tool, **arguments)

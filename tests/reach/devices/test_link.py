@@ -29,6 +29,8 @@ def test_the_port_is_open_only_while_a_device_is_paired(home):
     home.inside(home.host.devices.tend)
     assert listener.port is None
     assert "A device's name is" in refusal(home, "device", "pair", "my desk")
+    short = home.api.post("devices", json={"name": "desk", "wifi": "home", "wifi_password": "tiny-pw"}).text
+    assert "8 to 64 characters" in short and "tiny-pw" not in short
     assert "biont device flash desk" in biont(home, "device", "pair", "Desk")
     assert "paired already" in refusal(home, "device", "pair", "desk")
     assert "--wifi" in refusal(home, "device", "flash", "desk")

@@ -44,6 +44,10 @@ def test_a_good_update_stays_and_bad_ones_are_rolled_back(home, desk, monkeypatc
     assert "did not connect in time" in refusal(home, "device", "update", "desk", hang)
     assert use(home, "greet") == "hello"
 
+    late = changed(home, senses="\nSenses.poll = lambda self: 1 / 0 if since(self.looked) > 700 else None\n")
+    home.configure(devices={"trial_seconds": 60, "heartbeat_seconds": 5})
+    assert "ZeroDivisionError" in refusal(home, "device", "update", "desk", late)
+
     async def damaging(board, method, params, *more, request=Board.request):
         if params.get("name") == "face.py":
             params["data"] = base64.b64encode(base64.b64decode(params["data"])[:-1] + b"#").decode()
@@ -54,7 +58,7 @@ def test_a_good_update_stays_and_bad_ones_are_rolled_back(home, desk, monkeypatc
     assert "do not match their hash" in refusal(home, "device", "update", "desk")
     assert desk.starts == starts and use(home, "greet") == "hello"
     assert "needs an app.py" in refusal(home, "device", "update", "desk", home.home.root)
-    assert len([each for each in home.events("notice") if "Firmware" in each["text"]]) == 4
+    assert len([each for each in home.events("notice") if "Firmware" in each["text"]]) == 5
 
 
 @pytest.mark.parametrize(

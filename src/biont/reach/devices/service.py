@@ -36,6 +36,7 @@ class Devices:
         self._attended: dict[str, Body] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._tending = asyncio.Lock()
+        self._arrival = asyncio.Event()
         habitat.catalogue.offer_some(self._tools)
 
     async def pair(self, device: Device) -> None:
@@ -51,6 +52,7 @@ class Devices:
         name = body.device.name
         self.disconnect(name)
         self._attended[name] = body
+        self._arrival.set()
         work = [self.start(reading), self.start(self._accompany(body))]
         try:
             await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED)
@@ -92,7 +94,9 @@ class Devices:
             return "stopped"
         if self._services.reviews.waiting(creature.name):
             return "review"
-        return "awake" if creature.state == "awake" else "dreaming" if creature.reason == "dreaming" else "asleep"
+        if creature.state == "awake":
+            return "awake"
+        return "dreaming" if creature.dream_at and creature.dream_at <= self._services.clock() else "asleep"
 
     async def serve(self) -> None:
         try:
@@ -101,7 +105,10 @@ class Devices:
                     await self.tend()
                 except Exception:  # a full disk, say
                     logging.exception("The devices could not be tended")
-                await asyncio.sleep(GLANCE_SECONDS * 2 if self._attended else LOOK_SECONDS)
+                self._arrival.clear()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(GLANCE_SECONDS * 2 if self._attended else LOOK_SECONDS):
+                        await self._arrival.wait()
         finally:
             for listener in self.listeners.values():
                 listener.close()

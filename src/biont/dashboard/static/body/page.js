@@ -1,6 +1,6 @@
 // Body: a creature's devices, with their readings and any simulator.
 
-import { get, send } from "../lib/api.js";
+import { get, request, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clock, moment } from "../lib/format.js";
 import { curve } from "../ui/charts.js";
@@ -60,7 +60,8 @@ export function bodyPage(root, signal, creature, span) {
   async function draw() {
     const devices = await get("devices", { creature });
     if (devices.length) return Promise.all(devices.map(deviceCard));
-    const simulate = action("Simulate a body", () => send("PUT", `devices/${creature}/simulator`), { look: "primary" });
+    const start = () => request("PUT", `devices/${creature}/simulator`, null, { creature });
+    const simulate = action("Simulate a body", start, { look: "primary" });
     const text = "A body is a small device with a screen, LEDs and senses. To pair a real one: biont device pair";
     return h("section.card", empty("sun", `${creature} has no body`, text, simulate));
   }

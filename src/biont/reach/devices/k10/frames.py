@@ -60,8 +60,10 @@ class Frames:
             return None
 
     def post(self, message: wire.Json) -> None:
-        # MicroPython does not join the halves of an escaped emoji.
-        payload = json.dumps(message, ensure_ascii=False).encode(errors="replace")
+        try:  # without escapes, since MicroPython does not join the halves of an escaped emoji
+            payload = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+        except ValueError:
+            raise BiontError("A number must be finite.") from None
         if len(payload) > MAX_FRAME:
             raise BiontError(f"A message to a K10 may hold {MAX_FRAME >> 10} kB.")
         signature = _sign(self._session, b"down", struct.pack(">Q", self._sent), payload)

@@ -31,7 +31,7 @@ class K10s:
         self.problems: dict[str, str] = {}
         """What last went wrong with each, until it connects."""
         self._simulating: dict[str, asyncio.Task[Any]] = {}
-        self._updating: dict[str, asyncio.Task[Any]] = {}
+        self._updating: dict[Board, asyncio.Task[Any]] = {}
         self._ended: dict[str, float] = {}
         self._strangers: Counter[str] = Counter()
         start = functools.partial(asyncio.start_server, functools.partial(self._accept, None))
@@ -98,12 +98,13 @@ class K10s:
         for device in paired.values():
             if device.simulated and device.name not in self.simulators:
                 self._start_simulator(device)
-        self._updating = {name: task for name, task in self._updating.items() if not task.done()}
-        for name, board in self._devices.bodies.items():
-            if isinstance(board, Board) and not board.ended and name not in self._updating:
+        for board in [board for board, task in self._updating.items() if board.ended or task.done()]:
+            self._updating.pop(board).cancel()
+        for name, body in self._devices.bodies.items():
+            if isinstance(body, Board) and not body.ended and body not in self._updating:
                 device = paired[name]
-                if board.hello.trial or device.wanted or device.running != board.hello.version:
-                    self._updating[name] = self._devices.start(self.updates.tend(board))
+                if body.hello.trial or device.wanted or device.running != body.hello.version:
+                    self._updating[body] = self._devices.start(self.updates.tend(body))
 
     def _start_simulator(self, device: Device) -> None:
         if time.monotonic() < self._ended.get(device.name, -RETRY_SECONDS) + RETRY_SECONDS:
