@@ -131,8 +131,10 @@ def test_events_are_gathered_and_wake_only_so_often(home, desk):
         eventually(lambda: "desk" in waiting and waiting["desk"].counts.total() == times)
         home.inside(home.host.devices.tend)
 
-    home.configure(devices={"gap_seconds": 60, "per_hour": 2})
-    desk.do(press="a")
+    home.configure(devices={"gap_seconds": 60, "per_hour": 2, "debounce_seconds": 60})
+    press_and_be_held_back(2)
+    assert not sensed(home)
+    home.configure(devices={"debounce_seconds": 0})
     eventually(lambda: sensed(home))
     home.rest()
     press_and_be_held_back(5)

@@ -24,8 +24,7 @@ EARLIER = """SELECT total(time > ?3), max(time), total(handled IS NULL) FROM
 class Burst:
     device: Device
     began: float
-    ripe: float
-    """On the monotonic clock."""
+    opened: float = field(default_factory=time.monotonic)
     counts: Counter[str] = field(default_factory=Counter)
 
 
@@ -35,14 +34,14 @@ class Sensations:
         self.waiting: dict[str, Burst] = {}
 
     def feel(self, device: Device, text: str) -> None:
-        ripe = time.monotonic() + self._services.config.settings.devices.debounce_seconds
-        counts = self.waiting.setdefault(device.name, Burst(device, self._services.clock(), ripe)).counts
+        counts = self.waiting.setdefault(device.name, Burst(device, self._services.clock())).counts
         text = self._services.config.scrub(text)[:MAX_TEXT]
         counts[text if text in counts or len(counts) < MAX_KINDS else "something else"] += 1
 
     def pass_on(self) -> None:
+        ripe = time.monotonic() - self._services.config.settings.devices.debounce_seconds
         for name, burst in list(self.waiting.items()):
-            if time.monotonic() >= burst.ripe and self._may_wake(burst.device):
+            if burst.opened <= ripe and self._may_wake(burst.device):
                 with contextlib.suppress(Conflict):  # a full inbox: it waits
                     key = f"{SENDER}:{name}:{secrets.token_hex(8)}"
                     self._supervisor.deliver(burst.device.creature, SENDER, _wording(burst), key=key)

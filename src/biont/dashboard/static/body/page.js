@@ -60,7 +60,8 @@ export function bodyPage(root, signal, creature, span) {
   async function draw() {
     const devices = await get("devices", { creature });
     if (devices.length) return Promise.all(devices.map(deviceCard));
-    const start = () => request("PUT", `devices/${creature}/simulator`, null, { creature });
+    const name = creature.replace(/^(?=\d)/, "body-").slice(0, 32); // the rule for a device's name is narrower
+    const start = () => request("PUT", `devices/${name}/simulator`, null, { creature });
     const simulate = action("Simulate a body", start, { look: "primary" });
     const text = "A body is a small device with a screen, LEDs and senses. To pair a real one: biont device pair";
     return h("section.card", empty("sun", `${creature} has no body`, text, simulate));
