@@ -15,6 +15,7 @@ from biont.cli import (
     github,
     grants,
     hosting,
+    k10,
     mcp,
     mcp_servers,
     memory,
@@ -40,7 +41,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, k10,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:
