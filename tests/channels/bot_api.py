@@ -224,6 +224,12 @@ class BotApi:
         require(document[1], "file must be non-empty")
         return self._keep_file(document=document, **rest)
 
+    def _sendVoice(self, voice, **rest):
+        """Telegram takes MP3 and M4A too. Anything else it would show as a file, which is no use here."""
+        require(voice[1].startswith(b"OggS") and voice[1][28:36] == b"OpusHead", "a voice note must be Opus in Ogg")
+        require(len(voice[1]) <= 50 << 20, "file is too big")
+        return self._keep_file(voice=voice, **rest)
+
     def _keep_file(self, caption="", parse_mode=None, **rest):
         require(units(seen := parsed(caption, parse_mode)) <= 1024, "message caption is too long")
         return self._keep(seen, **rest)

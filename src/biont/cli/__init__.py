@@ -27,6 +27,7 @@ from biont.cli import (
     skills,
     tasks,
     upgrading,
+    voice,
     will,
 )
 from biont.errors import BiontError
@@ -41,6 +42,7 @@ def cli() -> None:
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
     genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies,
+    voice,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

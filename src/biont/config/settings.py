@@ -300,6 +300,21 @@ class Telegram(Section):
     retry_seconds: float = Field(1, gt=0, description="The gap after a failure; it doubles, up to a minute.")
 
 
+class Voice(Section):
+    whisper: Annotated[str, AfterValidator(str.strip)] = Field(
+        "openai/whisper-base", min_length=1, description="It hears: a Hugging Face repository or a folder's full path."
+    )
+    language: Annotated[str, Caseless] = Field(
+        "", pattern=r"^([a-z]{2,3})?$", description="What is spoken to it, such as `en`. Empty: it is told by ear."
+    )
+    piper: Annotated[str, AfterValidator(str.strip)] = Field(
+        "en_US-ljspeech-medium", description="It speaks: a Piper voice or an `.onnx` file's full path. Empty: no speech."
+    )
+    max_seconds: float = Field(300, ge=1, le=3600, description="The longest recording that is transcribed.")
+    spoken_characters: int = Field(600, ge=40, le=4000, description="How much of a reply is read aloud.")
+    idle_seconds: float = Field(300, gt=0, description="The models leave memory after this long unused.")
+
+
 class Skills(Section):
     intuition: bool = Field(True, description="Whether procedures are learned, and run on requests that fit them.")
     install: Annotated[Literal["allow", "ask", "listed", "never"], Caseless] = Field(
@@ -372,6 +387,7 @@ class Settings(Section):
     retention: Retention = Retention.model_validate({})
     copies: Copies = Copies.model_validate({})
     telegram: Telegram = Telegram.model_validate({})
+    voice: Voice = Voice.model_validate({})
     skills: Skills = Skills.model_validate({})
     github: GitHub = GitHub.model_validate({})
     genomes: Genomes = Genomes.model_validate({})

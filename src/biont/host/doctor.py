@@ -19,6 +19,7 @@ from biont.life.supervisor import PANIC
 from biont.reach.browser import parts
 from biont.sandbox import Builder, Job, Unavailable
 from biont.sandbox.bubblewrap import APPARMOR_SWITCH, namespace_remedy
+from biont.speech import model_files
 
 PROGRAMS = {"git": "git", "curl": "curl", "rg": "ripgrep"}
 PROBE_WORDS = 5000  # more than the 4,096 tokens that many local servers really take
@@ -47,6 +48,7 @@ async def examine(host: Host, own_model: str | None) -> AsyncIterator[Finding]:
     lack = parts.missing() or (await _browser_in_image(host) if in_images else None)
     yield Finding("browser", "warning" if lack else "ok", lack or "Playwright and Chromium are installed.")
     yield _recall(host)
+    yield _voice(host)
     yield await _telegram(host)
     async for finding in _model(host, own_model):
         yield finding
@@ -97,6 +99,23 @@ def _recall(host: Host) -> Finding:
         text = f"It searches by words alone until the embedding model {embedder.model} is fetched, at its first use."
         return Finding("recall", "warning", text)
     return Finding("recall", "ok", f"It searches by words, and by meaning with {embedder.model}.")
+
+
+def _voice(host: Host) -> Finding:
+    speech = host.services.speech
+    if not model_files.is_installed():
+        return Finding("voice", "ok", f"It is off. {model_files.INSTALL}")
+    try:
+        unfetched = speech.unfetched()
+    except BiontError as error:
+        return Finding("voice", "warning", str(error))
+    if failure := speech.last_failure():
+        return Finding("voice", "warning", failure)
+    if unfetched:
+        text = f"The first spoken words will wait for a download of {' and '.join(unfetched)}. Or: biont voice fetch"
+        return Finding("voice", "warning", text)
+    speaks = f"speaks with {speech.settings.piper}" if speech.speaks else "does not speak: voice.piper is empty"
+    return Finding("voice", "ok", f"It hears with {speech.settings.whisper}, and {speaks}.")
 
 
 async def _telegram(host: Host) -> Finding:

@@ -98,6 +98,7 @@ class Host(Habitat):
                 await host.supervisor.close()
                 await services.gateway.providers.engine.close()
                 await services.recall.close()
+                await services.speech.close()
                 services.database.close()
 
     def duties(self) -> list[Coroutine[Any, Any, None]]:

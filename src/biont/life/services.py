@@ -18,6 +18,7 @@ from biont.life.subtasks import Subtasks
 from biont.memory.origins import Origins
 from biont.memory.retention import Retention
 from biont.recall.service import Recall
+from biont.speech.service import Speech
 from biont.store.database import Database
 from biont.store.journal import Journal
 
@@ -45,6 +46,7 @@ class Services:
         self.journal = Journal(self.database, clock, config.scrub)
         self.gateway = Gateway(config, self.database, self.journal, clock)
         self.recall = Recall(config, self.database, self.journal, clock)
+        self.speech = Speech(config)
         self.origins = Origins(self.database, self.journal, self.recall)
         self.retention = Retention(config, self.database, self.journal, self.recall, clock)
         self.charter = Charter(self.database, self.journal)

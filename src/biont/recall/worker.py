@@ -3,15 +3,14 @@
 import base64
 import json
 import os
-import select
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biont.recall.model_files import TOKENIZER, WEIGHTS, folder_for, lacking
+from biont.workers import attach_to_host, cause_of
 
 MAX_TOKENS, BATCH_TOKENS = 256, 1024
 UNREADABLE_SHARE = 0.3
@@ -65,26 +64,15 @@ def load(model: str) -> Model:
     return Model(folder)
 
 
-def end_with_host() -> None:
-    """Even in the middle of a download."""
-    watcher = select.poll()
-    watcher.register(0, select.POLLHUP)
-    watcher.poll()
-    os._exit(0)
-
-
 def main() -> None:
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)  # libraries print too
-    threading.Thread(target=end_with_host, daemon=True).start()
+    answers = attach_to_host()
     try:
         model = load(sys.argv[1])
         for line in sys.stdin:
             vectors = [base64.b64encode(vector).decode() for vector in model.embed(json.loads(line))]
             answers.write(json.dumps({"vectors": vectors}) + "\n")
     except Exception as error:  # three libraries, whose errors share no other base
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        answers.write(json.dumps({"error": cause[:300]}) + "\n")
+        answers.write(json.dumps({"error": cause_of(error)}) + "\n")
 
 
 if __name__ == "__main__":

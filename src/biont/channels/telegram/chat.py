@@ -10,7 +10,7 @@ from biont.channels.table import Command, Table
 from biont.channels.table import parts as parts_of
 from biont.channels.telegram import parts
 from biont.channels.telegram.bot import MAX_DOWNLOAD, Bot, TelegramError
-from biont.channels.telegram.outbox import FORWARDED, KEY, Outbox
+from biont.channels.telegram.outbox import FORWARDED, KEY, SPOKEN, Outbox
 from biont.channels.telegram.pairing import Pairing
 from biont.channels.telegram.parts import Part
 from biont.channels.telegram.sending import Sender
@@ -23,6 +23,7 @@ from biont.life import attachments
 SPEAKER = re.compile(r"[\w-]+")
 DECISION = re.compile(r"(approve|reject):([0-9]{1,15})")
 IMAGES = {b"\xff\xd8\xff": "jpeg", b"\x89PNG\r\n\x1a\n": "png"}
+TRANSCRIBED = "(A voice note, transcribed by machine.)"
 DOWNLOAD_TRIES, MAX_BUTTONS = 4, 50
 
 
@@ -122,9 +123,15 @@ class Chat:
 
     async def _pass_on(self, message: Message, name: str) -> None:
         services, capture = self._services, self._table.evolution.capture
-        lines, images = [message.text or message.caption], []
-        if file := message.file:
-            content = services.config.scrub_bytes(await self._fetch(file))
+        lines, images, key = [message.text or message.caption], [], self._key(message)
+        file = message.file
+        content = services.config.scrub_bytes(await self._fetch(file)) if file else b""
+        if message.voice and (heard := await self._hear(message, content)) is not None:
+            if not (heard or message.caption):
+                raise BiontError(self._words(Text.NOTHING_HEARD))
+            lines += [heard, TRANSCRIBED] if heard else []
+            key += SPOKEN
+        elif file:
             path = await attachments.save(services.home, services.creatures.get(name).name, file.file_name, content)
             lines.append(f"(Attached, in your workspace: {path})")
             kind = next((kind for start, kind in IMAGES.items() if content.startswith(start)), None)
@@ -135,10 +142,22 @@ class Chat:
         moment = None if message.forward_origin else await capture.look(name)
         with services.database.transaction(durable=True):
             sender = FORWARDED if message.forward_origin else "owner"  # only the owner's own words count as theirs
-            accepted = self._table.habitat.supervisor.deliver(name, sender, text, images, self._key(message))
+            accepted = self._table.habitat.supervisor.deliver(name, sender, text, images, key)
             if moment:
                 capture.keep(name, accepted, moment)
         self._answer([Part("sendChatAction", {"chat_id": message.chat.id, "action": "typing"})])
+
+    async def _hear(self, message: Message, recording: bytes) -> str | None:
+        """None if it cannot be transcribed. The owner is shown what was heard, so that a mistake can be put right."""
+        self._answer([Part("sendChatAction", {"chat_id": message.chat.id, "action": "typing"})])
+        try:
+            heard = await self._services.speech.hear(recording)
+        except BiontError as error:
+            self._answer(parts.note(self._words(Text.NOT_HEARD, why=error)))
+            return None
+        if heard:
+            self._answer(parts.quoting(self._words(Text.HEARD, text=heard)))
+        return heard
 
     async def _fetch(self, file: File) -> bytes:
         if file.file_size > MAX_DOWNLOAD:

@@ -11,6 +11,8 @@ from biont.store.journal import IS_NEWS, Entry
 
 KEY = "telegram:"
 """Begins the inbox key of each message that came this way."""
+SPOKEN = ":spoken"
+"""Ends the key of a voice note."""
 FORWARDED = "someone else, forwarded by your owner"
 HOUR, PAGE = 3600, 200
 MAX_HELD = 8  # of one creature; a chattier one would fall further behind each day
@@ -78,6 +80,12 @@ class Outbox:
         else:
             self._database.write("DELETE FROM telegram_outbox WHERE id = ?", item.id)
 
+    def is_to_be_spoken(self, reply: Entry) -> bool:
+        """It answers a voice note, or goes on from an answer to one."""
+        asked = next(filter(None, (each.data["answers"] for each in (reply, *self._earlier_in_run(reply)))), [])
+        sql = "SELECT 1 FROM inbox WHERE id = ? AND key LIKE ?"
+        return any(self._database.one(sql, each, f"{KEY}%{SPOKEN}") for each in asked)
+
     def is_quiet(self) -> bool:
         settings = self._services.config.settings.telegram
         return is_within(settings.quiet_hours, settings.timezone, self._services.clock())
@@ -125,9 +133,11 @@ class Outbox:
 
     def _follows_a_reply(self, entry: Entry) -> bool:
         """As the result follows "I am on it"."""
+        return any("telegram" in self._sources(each.data["answers"]) for each in self._earlier_in_run(entry))
+
+    def _earlier_in_run(self, entry: Entry) -> list[Entry]:
         condition = "run = ? AND kind = 'said' AND id < ? ORDER BY id DESC LIMIT ?"
-        earlier = self._services.journal.select(entry.creature or "", condition, entry.run, entry.id, FOLLOW_UPS)
-        return any("telegram" in self._sources(each.data["answers"]) for each in earlier)
+        return self._services.journal.select(entry.creature or "", condition, entry.run, entry.id, FOLLOW_UPS)
 
     def _repeats_itself(self, entry: Entry) -> bool:
         """A creature can meet the same cap in wake after wake. Once a day is enough to hear of it."""

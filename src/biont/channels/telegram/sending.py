@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import logging
 from collections import deque
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any
 
 from biont.channels import reports
@@ -18,10 +19,13 @@ from biont.channels.telegram.parts import Part
 from biont.channels.texts import Text, Words
 from biont.errors import BiontError, NotFound
 from biont.life import attachments
+from biont.speech.wording import script
 
 LOOK_SECONDS = 2  # quiet hours end without an event
 GRACE_SECONDS = 2
-MESSAGES = ("sendMessage", "sendPhoto", "sendDocument")
+MESSAGES = ("sendMessage", "sendPhoto", "sendDocument", "sendVoice")
+Pending = Callable[[], Awaitable[Part]]
+"""A part that is made when its turn comes."""
 
 
 class Sender:
@@ -97,11 +101,10 @@ class Sender:
             self._outbox.note_progress(item, number + 1, doubt=False)
 
         for number, each in list(enumerate(wording))[item.parts :]:
-            await _seen_through(send(number, await self._file(item, each, words) if isinstance(each, str) else each))
+            await _seen_through(send(number, each if isinstance(each, Part) else await each()))
         self._outbox.finish(item, was_sent=bool(wording))
 
-    async def _wording(self, item: Item, words: Words) -> list[Part | str]:
-        """A string is the path of a file, which is read when its turn comes."""
+    async def _wording(self, item: Item, words: Words) -> list[Part | Pending]:
         services, name = self._services, item.creature or ""
         if item.kind == "review":
             review = services.reviews.get(item.subject)
@@ -129,7 +132,17 @@ class Sender:
         hours = int((services.clock() - entry.time) // HOUR)
         age = f" {words(Text.HOURS_AGO, hours=hours)}" if hours else ""
         spans = [("b", name), ("", f"{age}\n"), *untappable(from_markdown(entry.data["text"]))]
-        return [*parts.written(spans), *entry.data.get("files", ())]
+        pending: list[Pending] = [partial(self._file, item, path, words) for path in entry.data.get("files", ())]
+        aloud = item.kind == "reply" and services.speech.speaks and self._outbox.is_to_be_spoken(entry)
+        if aloud and (text := script(entry.data["text"], services.speech.settings.spoken_characters)):
+            pending.append(partial(self._voice, name, text, words))
+        return [*parts.written(spans), *pending]
+
+    async def _voice(self, name: str, text: str, words: Words) -> Part:
+        try:
+            return Part("sendVoice", {"caption": name}, {"voice": ("reply.ogg", await self._services.speech.ogg(text))})
+        except BiontError as error:
+            return parts.note(words(Text.NOT_SPOKEN, why=error))[0]
 
     async def _file(self, item: Item, path: str, words: Words) -> Part:
         services, name = self._services, item.creature or ""

@@ -1,0 +1,166 @@
+"""The host's side of the speech worker: start it on demand, end it when idle, and remember a failure."""
+
+import asyncio
+import contextlib
+import json
+import sys
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from biont.config import Config
+from biont.config.settings import Voice
+from biont.errors import BiontError
+from biont.speech import model_files
+
+WORKER = "biont.speech.worker"
+MAX_BYTES = 20 << 20
+FETCH_SECONDS, ANSWER_SECONDS = 3600, 600
+# It parses what strangers recorded, so it gets what a download needs and none of the owner's other keys.
+PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "LD_", "TMPDIR", "PYTHON", "XDG_", "HF_", "SSL_", "REQUESTS_CA_BUNDLE")
+PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+
+Recording = bytes | Sequence[bytes]
+"""A sound file, or bare Opus packets."""
+
+
+class Speech:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._turn = asyncio.Lock()
+        self._process: asyncio.subprocess.Process | None = None
+        self._idle: asyncio.Task[None] | None = None
+        self._exchanges: set[asyncio.Task[dict[str, Any]]] = set()
+        self._failures: dict[str, str] = {}
+
+    @property
+    def settings(self) -> Voice:
+        return self._config.settings.voice
+
+    @property
+    def speaks(self) -> bool:
+        return bool(self.settings.piper) and model_files.is_installed()
+
+    def unfetched(self) -> list[str]:
+        """The models that the first use will download. Raises if one cannot be had."""
+        models = {self.settings.whisper: model_files.has_whisper, self.settings.piper: model_files.has_voice}
+        return [model for model, is_here in models.items() if model and not self._check(model, is_here)]
+
+    def last_failure(self) -> str | None:
+        return self._failures.get(self.settings.whisper) or self._failures.get(self.settings.piper)
+
+    async def hear(self, recording: Recording) -> str:
+        """The words in it, which is none for silence or noise."""
+        model = self.settings.whisper
+        is_here = self._check(model, model_files.has_whisper)
+        request = {"job": "hear", "model": model, "language": self.settings.language, **self._packed(recording)}
+        return str(self._config.scrub((await self._ask(request, is_here))["text"]))
+
+    async def pause_after(self, recording: Recording) -> float | None:
+        """Seconds since someone last spoke in it, or None if nobody has. It loads no model."""
+        self._check(self.settings.whisper, model_files.has_whisper)
+        seconds: float | None = (await self._ask({"job": "pause", **self._packed(recording)}, True))["seconds"]
+        return seconds
+
+    async def wav(self, text: str) -> bytes:
+        return (await self._say(text, "wav"))[0]
+
+    async def ogg(self, text: str) -> bytes:
+        return (await self._say(text, "ogg"))[0]
+
+    async def packets(self, text: str) -> list[bytes]:
+        """Opus at 24 kHz, 60 ms in each."""
+        return await self._say(text, "packets")
+
+    async def close(self) -> None:
+        tasks = [*self._exchanges, *filter(None, [self._idle])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._end()
+
+    async def _say(self, text: str, form: str) -> list[bytes]:
+        if not (model := self.settings.piper):
+            raise BiontError("Nothing is spoken while voice.piper is empty.")
+        is_here = self._check(model, model_files.has_voice)
+        answer = await self._ask({"job": "say", "model": model, "text": text, "form": form}, is_here)
+        return [b64decode(piece) for piece in answer["pieces"]]
+
+    def _check(self, model: str, is_here: Callable[[str, Mapping[str, str]], bool]) -> bool:
+        if not model_files.is_installed():
+            raise BiontError(model_files.INSTALL)
+        found = is_here(model, self._config.child_environ())
+        if not found and self._config.settings.gateway.mode == "offline":
+            raise BiontError(f"{model} is not on this machine yet and the mode is offline. Use `local` to fetch it.")
+        return found
+
+    def _packed(self, recording: Recording) -> dict[str, object]:
+        form, pieces = ("file", [recording]) if isinstance(recording, bytes) else ("packets", recording)
+        if sum(map(len, pieces)) > MAX_BYTES:
+            raise BiontError(f"The recording is larger than {MAX_BYTES >> 20} MB.")
+        encoded = [b64encode(piece).decode() for piece in pieces]
+        return {"form": form, "pieces": encoded, "max_seconds": self.settings.max_seconds}
+
+    async def _ask(self, request: dict[str, Any], is_here: bool) -> dict[str, Any]:
+        exchange = asyncio.create_task(self._exchange(request, ANSWER_SECONDS if is_here else FETCH_SECONDS))
+        self._exchanges.add(exchange)
+        exchange.add_done_callback(self._exchanges.discard)
+        try:
+            answer = await asyncio.shield(exchange)
+        except asyncio.CancelledError:
+            request.clear()  # if it has not begun, it need not; if it has, its answer must still leave the pipe
+            raise
+        model = request.get("model", "Speech")
+        if "error" in answer:
+            text = f"{model} could not be used ({answer['error'].rstrip('.')}). Check its name and the network."
+            self._failures[model] = self._config.scrub(text)
+            raise BiontError(self._failures[model])
+        if "refusal" in answer:
+            raise BiontError(answer["refusal"])
+        self._failures.pop(model, None)
+        return answer
+
+    async def _exchange(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+        async with self._turn:
+            if not request:
+                return {}
+            line = json.dumps(request).encode() + b"\n"
+            if self._idle:
+                self._idle.cancel()
+            try:
+                async with asyncio.timeout(seconds):
+                    answer = await self._put(line)
+            except (OSError, ValueError) as error:
+                answer = {"error": str(error) or "it did not answer in time"}
+            if "error" in answer:
+                await self._end()
+            self._idle = asyncio.create_task(self._end_when_idle())
+            return answer
+
+    async def _put(self, line: bytes) -> dict[str, Any]:
+        if not self._process or self._process.returncode is not None:
+            env = self._config.child_environ()
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", WORKER),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.DEVNULL,
+                env={name: env[name] for name in env if name.startswith(PASSED_ON) or name.lower() in PROXIES},
+                start_new_session=True,
+                limit=64 << 20,
+            )
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(line)
+        answer = await self._process.stdout.readline()
+        return dict(json.loads(answer)) if answer else {"error": "its worker ended, perhaps for lack of memory"}
+
+    async def _end_when_idle(self) -> None:
+        await asyncio.sleep(self.settings.idle_seconds)
+        await self._end()
+
+    async def _end(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
