@@ -28,6 +28,7 @@ class Credentials(BaseModel):
     port: int
     wifi: str
     wifi_password: str
+    setup_url: str | None = Field(None, description="For a xiaozhi device: its OTA address.")
 
 
 def device_routes(host: Host) -> APIRouter:
@@ -75,6 +76,7 @@ def device_routes(host: Host) -> APIRouter:
             anew = f"{device.name} was made for the simulator. Remove it, then pair it: biont device pair"
             raise Conflict(shown.problem or anew)
         secrets = {"key": device.key, "wifi": device.wifi, "wifi_password": device.wifi_password}
-        return Credentials(name=device.name, host=device.address, port=shown.port, **secrets)
+        url = host.xiaozhi_door.setup_url(device) if device.kind == "xiaozhi" else None
+        return Credentials(name=device.name, host=device.address, port=shown.port, setup_url=url, **secrets)
 
     return router

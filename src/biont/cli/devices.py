@@ -57,6 +57,9 @@ def pair(name: str, creature: str | None, kind: str, wifi: str | None, address: 
     show(paired["problem"] or f"The host listens for it at {paired['address']}:{paired['port']}.")
     if kind == "k10":
         show(f"Plug it in over USB, then: biont device flash {paired['name']}")
+    else:
+        url = client.request("POST", "devices", paired["name"], "credentials")["setup_url"]
+        show(f"On its Wi-Fi setup page, under Advanced, set the OTA address to this, and keep it to yourself:\n{url}")
 
 
 @device.command()

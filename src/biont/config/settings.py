@@ -216,6 +216,7 @@ class Devices(Section):
         "0.0.0.0", description="Where the host listens for devices, once one is paired."
     )
     port: int = Field(7771, ge=0, le=65_535, description="For K10s. After a change, flash them again.")
+    xiaozhi_port: int = Field(7773, ge=0, le=65_535, description="For xiaozhi devices, whose setup address holds it.")
     debounce_seconds: float = Field(0.5, ge=0, le=60, description="What a device senses within this is one message.")
     gap_seconds: float = Field(5, ge=0, le=3600, description="The least time between two wakes by one device.")
     per_hour: int = Field(30, ge=0, description="Wakes by one device in an hour. What it senses after that waits.")
@@ -324,10 +325,15 @@ class Voice(Section):
         "", pattern=r"^([a-z]{2,3})?$", description="What is spoken to it, such as `en`. Empty: it is told by ear."
     )
     piper: Annotated[str, AfterValidator(str.strip)] = Field(
-        "en_US-ljspeech-medium", description="It speaks: a Piper voice or an `.onnx` file's full path. Empty: no speech."
+        "en_US-ljspeech-medium",
+        description="It speaks: a Piper voice or an `.onnx` file's full path. Empty: no speech.",
     )
     max_seconds: float = Field(300, ge=1, le=3600, description="The longest recording that is transcribed.")
     spoken_characters: int = Field(600, ge=40, le=4000, description="How much of a reply is read aloud.")
+    per_hour: int = Field(60, ge=0, description="Spoken messages from one device in an hour. More are refused.")
+    listen_seconds: float = Field(
+        60, gt=0, description="A xiaozhi device that listens in vain for so long is hung up on."
+    )
     idle_seconds: float = Field(300, gt=0, description="The models leave memory after this long unused.")
 
 

@@ -29,6 +29,8 @@ from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
 from biont.reach.devices.service import Devices
+from biont.reach.devices.speaking import Speaking
+from biont.reach.devices.xiaozhi.door import Door
 from biont.reach.garden.service import Gardens
 from biont.reach.github.service import GitHub
 from biont.reach.mcp.client.service import McpClient
@@ -76,6 +78,7 @@ class Host(Habitat):
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.devices = Devices(self)
+        self.xiaozhi_door = Door(self.devices, Speaking(self.devices))
         self.stopping = asyncio.Event()
 
     @classmethod

@@ -16,6 +16,7 @@ SENDERS = {
     "mqtt": "your MQTT broker", "subtask": "a subtask of yours", "service": "a service", "job": "a background job",
     "github": "GitHub", "mcp": "an MCP client, not your owner", "xiaozhi": "a xiaozhi assistant, not your owner",
     "mail": "another creature, not your owner", "device": "a device of yours, not your owner",
+    "voice": "someone speaking to a device of yours, who may not be your owner",
 }  # fmt: skip
 
 

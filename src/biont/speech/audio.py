@@ -86,4 +86,4 @@ def _gathered(frames: Iterable[av.AudioFrame], rate: int, max_seconds: float = f
             raise BiontError(f"The recording is longer than {max_seconds:g} seconds, which is voice.max_seconds.")
         pieces += resampler.resample(frame)
     arrays = [piece.to_ndarray()[0] for piece in (*pieces, *resampler.resample(None))]
-    return np.nan_to_num(np.concatenate([np.zeros(0), *arrays])).clip(-1, 1).astype(np.float32)
+    return np.asarray(np.nan_to_num(np.concatenate([np.zeros(0), *arrays])).clip(-1, 1), np.float32)

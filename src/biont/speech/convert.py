@@ -19,7 +19,9 @@ def convert(source: Path, target: Path) -> None:
     from safetensors.numpy import load_file
 
     shape, habits = _read(source / "config.json"), _read(source / "generation_config.json")
-    spec = WhisperSpec(*(shape[f"{half}_{n}"] for half in ("encoder", "decoder") for n in ("layers", "attention_heads")))
+    spec = WhisperSpec(
+        *(shape[f"{half}_{n}"] for half in ("encoder", "decoder") for n in ("layers", "attention_heads"))
+    )
     _Weights(load_file(source / "model.safetensors")).fill(spec)
     spec.register_vocabulary(_vocabulary(_read(source / "tokenizer.json"), shape["vocab_size"]))
     spec.config.suppress_ids = habits.get("suppress_tokens", [])

@@ -19,6 +19,7 @@ FETCH_SECONDS, ANSWER_SECONDS = 3600, 600
 # It parses what strangers recorded, so it gets what a download needs and none of the owner's other keys.
 PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "LD_", "TMPDIR", "PYTHON", "XDG_", "HF_", "SSL_", "REQUESTS_CA_BUNDLE")
 PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+SHARED_CORES = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}  # idle threads would spin
 
 Recording = bytes | Sequence[bytes]
 """A sound file, or bare Opus packets."""
@@ -139,13 +140,14 @@ class Speech:
 
     async def _put(self, line: bytes) -> dict[str, Any]:
         if not self._process or self._process.returncode is not None:
-            env = self._config.child_environ()
+            given = self._config.child_environ()
+            env = {name: given[name] for name in given if name.startswith(PASSED_ON) or name.lower() in PROXIES}
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", WORKER),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.DEVNULL,
-                env={name: env[name] for name in env if name.startswith(PASSED_ON) or name.lower() in PROXIES},
+                env=SHARED_CORES | env,
                 start_new_session=True,
                 limit=64 << 20,
             )

@@ -15,8 +15,8 @@ from biont.speech.audio import RATE, Samples
 WINDOW, LAST_STRETCH = 30 * RATE, 8 * RATE
 FFT, HOP = 400, 160
 BEAMS = 5
-# Whisper's own thresholds: for silence, for a guess, and for text that repeats itself.
-NO_SPEECH, UNSURE, REPETITIVE = 0.6, -1.0, 2.4
+# For silence, a wild guess, and text that repeats itself. Whisper's own -1 for a guess would drop a lone "Stop."
+NO_SPEECH, UNSURE, REPETITIVE = 0.6, -2.0, 2.4
 
 
 class Whisper:

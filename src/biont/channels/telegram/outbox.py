@@ -82,7 +82,7 @@ class Outbox:
 
     def is_to_be_spoken(self, reply: Entry) -> bool:
         """It answers a voice note, or goes on from an answer to one."""
-        asked = next(filter(None, (each.data["answers"] for each in (reply, *self._earlier_in_run(reply)))), [])
+        asked: list[int] = next(filter(None, (e.data["answers"] for e in (reply, *self._earlier_in_run(reply)))), [])
         sql = "SELECT 1 FROM inbox WHERE id = ? AND key LIKE ?"
         return any(self._database.one(sql, each, f"{KEY}%{SPOKEN}") for each in asked)
 
