@@ -21,7 +21,8 @@ def workers():
 
 def doctor_on_voice(world):
     with world.api.stream("POST", "doctor") as report:
-        return next(each for line in report.iter_lines() if (each := json.loads(line))["check"] == "voice")["text"]
+        findings = (json.loads(line[5:]) for line in report.iter_lines() if line.startswith("data:"))
+        return next(each["text"] for each in findings if each["check"] == "voice")
 
 
 def test_a_voice_note_is_heard_and_answered_aloud(api, scripted, model, monkeypatch):
@@ -29,7 +30,7 @@ def test_a_voice_note_is_heard_and_answered_aloud(api, scripted, model, monkeypa
     use_telegram(world, api)
     folder = world.start().spawn()
     pair(world, api)
-    model.default = "It is **on** now."
+    model.then = "It is **on** now."
     assert "biont voice fetch" in doctor_on_voice(world) and not workers()
 
     voice_note(api, encoded(hiss(1)))

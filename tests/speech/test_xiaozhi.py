@@ -7,12 +7,21 @@ import numpy as np
 import pytest
 from websockets import WebSocketException
 
-from biont.gateway.scripted import Reply
+from biont.gateway.scripted import call
 from tests.speech.sounds import RATE, SECONDS_A_LETTER, VOICE_PITCH, hiss, pitch, saying, spoken_texts
 from tests.speech.xiaozhi_device import JPEG, TOOLS, XiaozhiDevice
 from tests.world import PATIENCE, Gate, eventually, last_of
 
 LIGHT, WARM = "Turn on the light.", "How warm is it?"
+TALKER = """
+from biont.sdk import Conversation, Toolbox
+def wake(run):
+    talk, toolbox = Conversation(run), Toolbox(run, [], host=["say"])
+    talk.begin("Talk.")
+    talk.hear(run.note)
+    while not talk.step(toolbox).done:
+        talk.hear()
+"""
 
 
 def answer_to(port, request):
@@ -56,7 +65,8 @@ def test_its_listed_tools_work_without_the_voice_extra_and_strangers_get_nothing
     assert not world.events("message")
 
     world.post("devices", name="k10")
-    for token in ("0" * 64, urlsplit(url).path.strip("/"), world.post("devices/k10/credentials")["key"], world.token):
+    k10_key = world.inside(lambda: world.host.devices.records.get("k10").key)
+    for token in ("0" * 64, urlsplit(url).path.strip("/"), k10_key, world.token):
         stranger = XiaozhiDevice(url)
         stranger.settings["token"] = token
         with pytest.raises((WebSocketException, ConnectionError)):
@@ -85,7 +95,7 @@ def test_its_listed_tools_work_without_the_voice_extra_and_strangers_get_nothing
 
 def test_a_conversation(scripted, plug_in, model):
     world = scripted.start()
-    world.spawn()
+    world.spawn(genome=world.genome(TALKER))
     cube = plug_in()
 
     cube.hold_and_say(hiss(1, 0.05))
@@ -101,8 +111,8 @@ def test_a_conversation(scripted, plug_in, model):
 
     # With an open microphone the host finds the end by itself. The wake word is no part of the message.
     world.rest()
-    gate = Gate("Twenty degrees.")
-    model.script += [Reply(calls=[{"name": "say", "arguments": {"text": "I will look."}}]), gate]
+    gate = Gate(call("say", text="Twenty degrees."))
+    model.script += [call("say", text="I will look."), gate, "Done."]
     cube.wake_word(saying("/stop"))
     cube.stream(np.concatenate([hiss(4), saying(WARM, pause=1.5)]))
     cube.reply()

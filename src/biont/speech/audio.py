@@ -26,8 +26,10 @@ ALLOWED = {
 def from_file(content: bytes, max_seconds: float) -> Samples:
     try:
         with av.open(io.BytesIO(content), "r", options=ALLOWED) as file:
-            return _gathered(file.decode(audio=0), RATE, max_seconds)
-    except (av.FFmpegError, IndexError, ValueError):
+            stream = file.streams.audio[0]
+            stream.codec_context.options = dict(ALLOWED)  # the decoder does not inherit them
+            return _gathered(file.decode(stream), RATE, max_seconds)
+    except (av.FFmpegError, AttributeError, IndexError, ValueError):
         raise BiontError("The recording is damaged, or is not WAV, Ogg, FLAC, MP3 or M4A audio.") from None
 
 
