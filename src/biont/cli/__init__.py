@@ -9,13 +9,13 @@ from biont.cli import (
     channels,
     copies,
     creatures,
-    devices,
     evolution,
     garden,
     genomes,
     github,
     grants,
     hosting,
+    k10,
     mcp,
     mcp_servers,
     memory,
@@ -42,8 +42,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, devices,
-    voice,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, k10, voice,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

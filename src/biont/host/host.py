@@ -28,6 +28,7 @@ from biont.life.upkeep import Upkeep
 from biont.reach import coder, web
 from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
+from biont.reach.devices.k10.service import K10s
 from biont.reach.devices.service import Devices
 from biont.reach.devices.speaking import Speaking
 from biont.reach.devices.xiaozhi.door import Door
@@ -79,6 +80,7 @@ class Host(Habitat):
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.devices = Devices(self)
         self.xiaozhi_door = Door(self.devices, Speaking(self.devices))
+        self.k10s = K10s(self.devices)
         self.stopping = asyncio.Event()
 
     @classmethod
