@@ -1,6 +1,7 @@
 import pytest
 
 from tests.channels.conftest import api  # noqa: F401
+from tests.reach.devices.conftest import board  # noqa: F401
 from tests.speech.sounds import use_scripted_models
 from tests.speech.xiaozhi_device import XiaozhiDevice
 from tests.world import eventually

@@ -10,6 +10,7 @@ from biont.config.settings import Voice
 from biont.speech import fetching
 from biont.speech.model_files import WHISPER_FILES
 from tests.channels.helpers import pair, use_telegram
+from tests.speech.k10_speaker import played, switch_on
 from tests.speech.sounds import RATE, as_wav, decoded, encoded, espeak, hiss, tone
 from tests.world import eventually, last_of, plain_environment
 
@@ -51,6 +52,16 @@ def test_on_a_xiaozhi_device(home, plug_in, mode):
     if mode == "manual":
         cube.release()
     assert words_in(home, cube.reply(WAIT)) == plain(REPLY)
+    assert_the_request_arrived(home, "voice")
+
+
+@pytest.mark.device
+def test_on_a_k10(home, board, tmp_path):
+    with switch_on(home, board) as wire:
+        (tmp_path / "request.wav").write_bytes(as_wav(espeak(REQUEST)))
+        board.do(speak=str(tmp_path / "request.wav"))
+        eventually(lambda: board.sounds, WAIT)
+        assert words_in(home, decoded(played(board, wire))) == plain(REPLY)
     assert_the_request_arrived(home, "voice")
 
 

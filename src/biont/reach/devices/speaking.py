@@ -12,7 +12,7 @@ from biont.errors import BiontError, Conflict
 from biont.life.supervisor import LOOK_SECONDS
 from biont.reach.devices.body import Body
 from biont.reach.devices.records import Device
-from biont.reach.devices.sensations import HOUR
+from biont.reach.devices.sensations import EARLIER, HOUR
 from biont.reach.devices.service import Devices
 from biont.speech.service import Recording
 from biont.speech.wording import sentences
@@ -23,8 +23,6 @@ SENDER = "voice"
 MAX_UNANSWERED, FOLLOW_UPS = 3, 3
 WAIT_SECONDS = 600  # a later reply would be said to an empty room, or to someone else
 NOTHING_HEARD = "No words were heard."
-EARLIER = """SELECT count(*) FILTER (WHERE time > ?3), count(*) FILTER (WHERE handled IS NULL)
-    FROM inbox JOIN events USING (id) WHERE inbox.creature = ?1 AND key GLOB ?2 AND (handled IS NULL OR handled > ?3)"""
 
 
 class Talker(Body):
@@ -86,7 +84,7 @@ class Speaking:
     def _check_allowance(self, device: Device) -> None:
         if not (paired := self._devices.records.find(device.name)) or paired.key != device.key:
             raise Conflict(f"{device.name} is no longer paired.")
-        [(lately, unanswered)] = self._services.database.all(
+        [(lately, _, unanswered)] = self._services.database.all(
             EARLIER, device.creature, f"{SENDER}:{device.name}:*", self._services.clock() - HOUR
         )
         if unanswered >= MAX_UNANSWERED:
@@ -146,9 +144,9 @@ class Speaking:
                 await body.show_note(f"{' '.join(said)} (Not spoken: {error})")
 
     async def _play(self, body: Body, said: Sequence[str]) -> None:
-        await body.show_note(" ".join(said))
         async with contextlib.aclosing(one_ahead(self._speech.wav, said)) as sounds:
-            async for _, wav in sounds:
+            async for sentence, wav in sounds:
+                await body.show_note(sentence)
                 await body.play(wav)
 
 

@@ -61,6 +61,7 @@ class Xiaozhi(Talker):
 
     def hang_up(self) -> None:
         self._link.close()
+        self._ears.released.set()  # a reply may be waiting for that
         if self._saying:
             self._saying.cancel()
 
