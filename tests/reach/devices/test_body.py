@@ -62,7 +62,7 @@ def test_a_button_wakes_a_dreamer_which_reads_a_sensor_lights_an_led_and_writes(
 
     home.rest("bo")
     model.script.append(dreaming)
-    home.post("creatures/bo/dream")
+    home.inside(lambda: home.host.supervisor.dream("bo"))
     eventually(lambda: "bo: dreaming" in board.text)
     dreaming.opened.set()
     home.rest("bo")
@@ -105,6 +105,7 @@ def test_its_tools_and_senses(home, desk):
         ("show_text", {"text": "x" * 20_000}, "may hold 16 kB"),
         ("show_text", {"text": "x", "font": 3}, "has no font"),
         ("draw", {"shapes": [{"kind": "circle", "x": 1, "y": 1}]}, "a circle needs r"),
+        ("watch_sensor", {"sensor": "light", "above": "NaN"}, "must be finite"),
         ("play_sound", {"path": "../PURPOSE.md"}, "inside the workspace"),
     ]:
         answer = use(home, tool, **arguments)
