@@ -30,6 +30,8 @@ from biont.reach.browser import tools as browser
 from biont.reach.browser.sessions import Browsers
 from biont.reach.devices.k10.service import K10s
 from biont.reach.devices.service import Devices
+from biont.reach.devices.speaking import Speaking
+from biont.reach.devices.xiaozhi.door import Door
 from biont.reach.garden.service import Gardens
 from biont.reach.github.service import GitHub
 from biont.reach.mcp.client.service import McpClient
@@ -77,6 +79,7 @@ class Host(Habitat):
         self.mcp_server = Server(self)
         self.xiaozhi = Xiaozhi(self.mcp_server)
         self.devices = Devices(self)
+        self.xiaozhi_door = Door(self.devices, Speaking(self.devices))
         self.k10s = K10s(self.devices)
         self.stopping = asyncio.Event()
 
@@ -102,6 +105,7 @@ class Host(Habitat):
                 await host.supervisor.close()
                 await services.gateway.providers.engine.close()
                 await services.recall.close()
+                await services.speech.close()
                 services.database.close()
 
     def duties(self) -> list[Coroutine[Any, Any, None]]:
