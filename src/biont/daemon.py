@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import logging
 import os
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -69,22 +68,6 @@ class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # whoever runs the daemon decides what a signal means
-
-
-class _Scrubbing(logging.Formatter):
-    def __init__(self, config: Config) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        self._config = config
-
-    def format(self, record: logging.LogRecord) -> str:
-        return str(self._config.scrub(super().format(record)))
-
-
-def log_to_stderr(config: Config) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Scrubbing(config))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.captureWarnings(True)
 
 
 @contextlib.asynccontextmanager

@@ -7,6 +7,7 @@ import click
 import biont
 from biont.cli import (
     channels,
+    completion,
     copies,
     creatures,
     evolution,
@@ -25,6 +26,7 @@ from biont.cli import (
     services,
     settings,
     skills,
+    systemd,
     tasks,
     upgrading,
     will,
@@ -40,7 +42,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, systemd, completion,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

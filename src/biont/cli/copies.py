@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
+from biont.cli.completion import creature_names
 from biont.cli.creatures import located, model_option, name_argument, show_state
 from biont.cli.output import show
 from biont.errors import BiontError
@@ -26,8 +27,8 @@ force_option = click.option("--force", is_flag=True, help="Write over FILE if it
 
 
 @click.command()
-@click.argument("source")
-@name_argument
+@click.argument("source", shell_complete=creature_names)
+@click.argument("name")
 @click.option("--purpose", metavar="TEXT", help="In place of the parent's.")
 @model_option
 @click.option("--daily-budget", type=float, metavar="USD", help="Its own daily cap, in place of the parent's.")

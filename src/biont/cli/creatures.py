@@ -10,10 +10,12 @@ from pathlib import Path
 import click
 
 from biont.cli.client import Client
+from biont.cli.completion import creature_names
 from biont.cli.output import json_option, show, show_json, show_table, state_line
 from biont.errors import BiontError
 
-name_argument = click.argument("name")
+name_argument = click.argument("name", shell_complete=creature_names)
+optional_name = click.argument("name", required=False, shell_complete=creature_names)
 genome_option = click.option("--genome", metavar="G", help="A genome that is here, a folder, or one to install.")
 model_option = click.option(
     "--model", metavar="M", help="PROVIDER:ID, a name from config.toml, or local:REPO_OR_FILE for the embedded engine."

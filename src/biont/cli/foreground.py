@@ -1,10 +1,8 @@
 """The host in this process: what `biont up` does, and `biont doctor` when no host is running."""
 
 import asyncio
-import contextlib
 import getpass
 import os
-import queue
 import signal
 import socket
 import sys
@@ -17,13 +15,14 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+import biont
+from biont.cli.logs import json_line, log_to_stderr, print_events
 from biont.cli.output import show
-from biont.cli.transcript import Transcript
 from biont.clock import system_clock
 from biont.config import Config
 from biont.config.editing import change_setting
 from biont.config.validation import first_problem
-from biont.daemon import Daemon, log_to_stderr, serve
+from biont.daemon import Daemon, serve
 from biont.errors import BiontError
 from biont.gateway.embedded.cache import ABOUT_DEFAULT, ready_file
 from biont.gateway.errors import Unusable
@@ -34,10 +33,10 @@ from biont.host import Host
 from biont.host.doctor import examine
 from biont.life.nursery import Birth, check_name
 
-BACKLOG = 1000
 
-
-def run_host(port: int | None, first: dict[str, str] | None, model: str | None, browser: bool, yes: bool) -> None:
+def run_host(
+    port: int | None, first: dict[str, str] | None, model: str | None, browser: bool, yes: bool, as_json: bool = False
+) -> None:
     try:
         birth = Birth.model_validate(first) if first else None
     except ValidationError as error:
@@ -45,12 +44,12 @@ def run_host(port: int | None, first: dict[str, str] | None, model: str | None, 
     if birth:
         check_name(birth.name)
     config = Config(Home(), folder=Path.cwd())
-    log_to_stderr(config)
+    log_to_stderr(config, as_json)
     if model and not birth:
         raise BiontError("--model goes with --purpose. For every creature: biont config set roles.main MODEL")
     if not main_names(config, model) and (birth or not (config.settings.models or config.home.database.exists())):
         _offer_embedded_model(config, yes, needed=birth is not None)
-    asyncio.run(_serve(config, port, birth, browser))
+    asyncio.run(_serve(config, port, birth, browser, as_json))
 
 
 def _offer_embedded_model(config: Config, yes: bool, needed: bool) -> None:
@@ -70,38 +69,36 @@ def _offer_embedded_model(config: Config, yes: bool, needed: bool) -> None:
         raise BiontError(f"{NO_MODEL} (or pass --yes)")
 
 
-async def _serve(config: Config, port: int | None, birth: Birth | None, browser: bool) -> None:
+async def _serve(config: Config, port: int | None, birth: Birth | None, browser: bool, as_json: bool) -> None:
     async with serve(config, port) as daemon:
         host = daemon.host
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup keeps its meaning
                 asyncio.get_running_loop().add_signal_handler(number, host.stopping.set)
         cursor = host.services.journal.latest()
-        await asyncio.to_thread(_show_models, config, birth.model if birth else None)
-        _show_way_in(daemon, browser)
+        if as_json:
+            _log_start(daemon)
+        else:
+            await asyncio.to_thread(_show_models, config, birth.model if birth else None)
+            _show_way_in(daemon, browser)
         if birth and host.services.creatures.find(birth.name):
-            show(f"{birth.name} lives already and keeps its purpose. To change it: biont purpose {birth.name} TEXT")
+            show(
+                f"{birth.name} lives already and keeps its purpose. To change it: biont purpose {birth.name} TEXT",
+                as_json,
+            )
         elif birth:
             await host.nursery.spawn(birth)
-        printing = asyncio.create_task(_print_transcript(host, cursor))
+        printing = asyncio.create_task(print_events(host, cursor, as_json))
         await host.stopping.wait()
         printing.cancel()
 
 
-async def _print_transcript(host: Host, cursor: int) -> None:
-    """Print from a thread, since a paused terminal or a full pipe must not hold up the host."""
-    backlog: queue.Queue[dict[str, Any]] = queue.Queue(BACKLOG)
-
-    def print_all() -> None:
-        transcript = Transcript()
-        with contextlib.suppress(OSError):
-            while True:
-                transcript.show(backlog.get())
-
-    threading.Thread(target=print_all, daemon=True).start()
-    async for entry in host.services.journal.follow(cursor):
-        with contextlib.suppress(queue.Full):  # `biont logs` has what the terminal missed
-            backlog.put_nowait(vars(entry))
+def _log_start(daemon: Daemon) -> None:
+    """With no sign-in link, which whoever reads the log could use."""
+    runner = daemon.host.runner
+    level = "warning" if runner.problem or runner.sandbox.name == "none" else "info"
+    facts = {"version": biont.__version__, "url": daemon.url, "sandbox": runner.sandbox.name, "problem": runner.problem}
+    show(json_line(system_clock(), level, "up", **facts))
 
 
 def _show_models(config: Config, own: str | None) -> None:

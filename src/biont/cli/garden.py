@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
+from biont.cli.creatures import optional_name
 from biont.cli.output import json_option, local_time, show, show_json, show_table
 
 count_option = click.option("-n", "count", type=click.IntRange(1, 1000), default=20, help="How many to show.")
@@ -29,7 +30,7 @@ def _show_all(found: list[dict[str, Any]], as_json: bool, nothing: str) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@optional_name
 @click.argument("new_garden", metavar="[GARDEN]", required=False)
 @json_option
 def garden(name: str | None, new_garden: str | None, as_json: bool) -> None:
@@ -46,7 +47,7 @@ def garden(name: str | None, new_garden: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@optional_name
 @click.option("--garden", metavar="GARDEN", help="Only this garden's.")
 @click.option("--thread", type=int, metavar="NUMBER", help="Only the thread that this letter is in.")
 @count_option

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
+from biont.cli.completion import creature_names
 from biont.cli.creatures import located
 from biont.cli.output import json_option, show, show_json, show_table, usd
 from biont.errors import BiontError
@@ -87,7 +88,7 @@ def remove(name: str) -> None:
 
 
 @genome.command()
-@click.argument("creature")
+@click.argument("creature", shell_complete=creature_names)
 @click.option("--name", required=True, metavar="G", help="The new genome's.")
 @click.option("--version", metavar="X.Y.Z", help="[default: that of its lineage]")
 @click.option("--anyway", is_flag=True, help="Even if the mind repeats its memory or a held-out task.")

@@ -22,8 +22,16 @@ from biont.home import Home
 @model_option
 @click.option("--no-browser", is_flag=True, help="Do not open the browser.")
 @click.option("--yes", is_flag=True, help="Accept the embedded model, and its download, without asking.")
+@click.option("--json", "as_json", is_flag=True, help="Log a JSON object a line, without content or a sign-in link.")
 def up(
-    port: int | None, purpose: str | None, name: str, genome: str | None, model: str | None, no_browser: bool, yes: bool
+    port: int | None,
+    purpose: str | None,
+    name: str,
+    genome: str | None,
+    model: str | None,
+    no_browser: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Run the host in the foreground, showing what its creatures do."""
     from biont.cli.foreground import run_host
@@ -32,7 +40,7 @@ def up(
         raise BiontError("--genome goes with --purpose, which spawns the first creature.")
     chosen = located(genome, model)
     birth = None if purpose is None else {"name": name, "purpose": purpose, **chosen}
-    run_host(port, birth, chosen.get("model"), browser=not no_browser, yes=yes)
+    run_host(port, birth, chosen.get("model"), browser=not no_browser, yes=yes, as_json=as_json)
 
 
 @click.command()

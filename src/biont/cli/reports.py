@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
+from biont.cli.creatures import optional_name
 from biont.cli.output import json_option, local_time, show, show_json, show_table, state_line, usd
 from biont.cli.transcript import Transcript
 
@@ -29,7 +30,7 @@ def list_creatures(as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@optional_name
 @json_option
 def status(name: str | None, as_json: bool) -> None:
     """Show one creature in full, or the host."""
@@ -62,7 +63,7 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@optional_name
 @click.option("-f", "--follow", is_flag=True, help="Keep printing as things happen.")
 @click.option("-n", "count", type=click.IntRange(1, 1000), default=100, help="How many past events to show.")
 @click.option("--full", is_flag=True, help="Do not shorten long calls and results.")
@@ -81,7 +82,7 @@ def logs(name: str | None, follow: bool, count: int, full: bool, as_json: bool) 
 
 
 @click.command()
-@click.argument("name", required=False)
+@optional_name
 @click.option("--by", type=click.Choice(DIMENSIONS, case_sensitive=False), multiple=True, help="Repeat to combine.")
 @click.option("--days", type=click.IntRange(1, 10_000), default=30, show_default=True, help="UTC days to cover.")
 @json_option

@@ -3,6 +3,7 @@
 import click
 
 from biont.cli.client import Client
+from biont.cli.creatures import optional_name
 from biont.cli.evolution import describe
 from biont.cli.output import json_option, local_time, show, show_files, show_json, show_table
 from biont.cli.transcript import Transcript
@@ -20,7 +21,7 @@ def review(context: click.Context, as_json: bool) -> None:
 
 
 @review.command("list")
-@click.argument("name", required=False)
+@optional_name
 @click.option("--all", "decided", is_flag=True, help="Those already decided too.")
 @json_option
 def listing(name: str | None, decided: bool, as_json: bool) -> None:

@@ -335,6 +335,9 @@ class Host(Section):
     port: int = Field(7770, ge=0, le=65_535, description="0 picks a free one.")
     bind: str = Field("127.0.0.1", description="Any address but loopback needs `public_names`.")
     public_names: Chain = Field([], description="Host names, besides loopback, under which the host may be reached.")
+    traces: str = Field(
+        "", pattern=r"^(https?://\S+)?$", description="An OTLP address for spans, like http://127.0.0.1:4318/v1/traces."
+    )
 
     @model_validator(mode="after")
     def _public_bind_is_deliberate(self) -> Self:

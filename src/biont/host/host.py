@@ -21,6 +21,7 @@ from biont.gateway.attempt import ProviderFailure
 from biont.gateway.roles import chain_for
 from biont.home import Home
 from biont.host.images import attend_to_images
+from biont.host.traces import export_traces
 from biont.life import approval
 from biont.life.habitat import Habitat
 from biont.life.services import Services
@@ -114,6 +115,7 @@ class Host(Habitat):
             self.telegram.serve(),
             self.github.serve(),
             self.xiaozhi.serve(),
+            export_traces(self.services),
             self.warm_up(models),
         ]
 

@@ -47,6 +47,10 @@ class Journal:
     def after(self, cursor: int, creature: str | None = None, limit: int = 200) -> list[Entry]:
         return self._page("id > ?", cursor, "ASC", creature, limit)
 
+    def news(self, cursor: int) -> list[Entry]:
+        """As `after`, without the past that forks and imports arrived with."""
+        return self._page(f"id > ? AND {IS_NEWS}", cursor, "ASC", None, 200)
+
     def before(self, cursor: int = NEWEST, creature: str | None = None, limit: int = 200) -> list[Entry]:
         """The latest entries before `cursor`, oldest first."""
         return self._page("id < ?", cursor, "DESC", creature, limit)[::-1]
@@ -70,7 +74,7 @@ class Journal:
         Only those who follow a fork or an import itself get the past that it arrived with.
         """
         while True:
-            entries = self._page("id > ?" if creature else f"id > ? AND {IS_NEWS}", cursor, "ASC", creature, 200)
+            entries = self.after(cursor, creature) if creature else self.news(cursor)
             if not entries:
                 cursor = cursor if creature else max(cursor, self.latest())
                 await self.next_commit()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from biont.errors import BiontError
+from biont.extras import how_to_install
 
 TEMPLATE = Path(__file__).with_name("smollm.jinja")
 HEADER_BYTES = 1 << 16
@@ -67,7 +68,7 @@ def main() -> None:
         report(progress=f"Loading {order['source']} ({path.stat().st_size / 1e9:.1f} GB)")
         server = serve(path, order["context"], order["threads"], order["key"])
     except ModuleNotFoundError as error:
-        report(error=f"{error.name} is missing. In Biont's checkout, run: pip install '.[local]'")
+        report(error=f"{error.name} is missing. {how_to_install('local')}")
     except (BiontError, OSError) as error:
         report(error=str(error))
     else:

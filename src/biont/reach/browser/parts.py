@@ -4,6 +4,7 @@ import importlib.util
 import shutil
 from pathlib import Path
 
+from biont.extras import how_to_install
 from biont.sandbox import Job, Limits, Mount
 
 LENT = ("playwright", "greenlet", "pyee", "typing_extensions")
@@ -19,7 +20,7 @@ def chromium() -> str | None:
 
 def missing() -> str | None:
     if not importlib.util.find_spec("playwright"):
-        return "The browser needs Playwright on the host. In Biont's folder: pip install -e '.[browser]'"
+        return f"The browser needs Playwright on the host. {how_to_install('browser')}"
     return None if chromium() else "The browser needs Chromium on the host, not as a snap: sudo apt install chromium"
 
 
