@@ -1,0 +1,247 @@
+"""Kill a host and its minds at random moments, fill its disk, fail its provider and move its clock; then audit it.
+
+python -m tests.faults.storm [CRASHES] [SEED]
+
+The seed fixes what is done and how many events pass before each blow. The processes' own timing still varies.
+"""
+
+import contextlib
+import itertools
+import random
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import httpx2
+import psutil
+
+from biont.clock import DAY
+from biont.gateway.scripted import Reply, ScriptedModel, call
+from tests.channels.bot_api import BotApi
+from tests.channels.helpers import pair, use_telegram
+from tests.dreamer.player import finish, is_dream
+from tests.evolution.breeder import HINT, WORDS, task, worker
+from tests.faults import audit
+from tests.faults.mortal import MortalWorld
+from tests.world import eventually, last_of, processes_with, text_of
+
+DISK_MB = 400
+TERMS = {
+    "ada": {"genome": "dreamer"},
+    "eve": {},  # changes by trial
+    "ivy": {"evolve": "free"},
+    "poor": {"daily_budget": audit.POOR_CAP},
+}
+ACTIVITIES = ("work", "dream", "trial", "adoption", "send")
+
+
+class Provider(ScriptedModel):
+    """Each creature has a model of its own name, so that the provider can keep a bill for each."""
+
+    def __init__(self):
+        super().__init__(then=self.think)
+        self.bills, self.down, self.numbers = Counter(), False, itertools.count()
+
+    def answer(self, request):
+        status, reply = super().answer(request)
+        with self._lock:
+            del self.requests[:-1]
+            if usage := reply.get("usage"):
+                self.bills[request["model"].removeprefix("for-")] += (
+                    usage["prompt_tokens"] * 3000 + usage["completion_tokens"] * 15_000
+                )
+                for each in reply["choices"][0]["message"].get("tool_calls", ()):
+                    each["id"] += f"_{next(self.numbers)}"
+        return status, reply
+
+    def think(self, request):
+        if self.down:
+            return Reply(status=503)
+        if is_dream(request):
+            number = next(self.numbers)
+            return finish(reflection=f"Dream {number}.", briefing=f"Dream {number}.")(request)
+        if "Put the word" in text_of(request):
+            return worker(request)
+        if request["messages"][-1]["role"] != "tool" and "Question" in last_of(request):
+            return call("bash", command=f"echo {next(self.numbers)} >> work.log")
+        return f"Answer {next(self.numbers)}."
+
+
+class Storm:
+    def __init__(self, world, telegram, seed):
+        self.world, self.telegram, self.provider = world, telegram, world.model
+        self.random, self.numbers = random.Random(seed), itertools.count()
+        self.accepted, self.counts = [], Counter()
+        entry = world.settings["models"]["scripted"]
+        world.configure(models={name: entry | {"id": f"for-{name}"} for name in TERMS}, evolution={"runs": 1})
+        world.configure(gateway={"max_output_tokens": 500})
+        use_telegram(world, telegram)
+        world.start()
+        world.spawn("ada", model="ada", **TERMS["ada"])
+        pair(world, telegram)
+        for name in list(TERMS)[1:]:
+            world.spawn(name, model=name, **TERMS[name])
+        tasks = [{"messages": [each.pop("instruction")]} | each for each in map(task, WORDS)]
+        world.request("POST", "creatures/eve/tasks", tasks)
+        world.tool("remember", fact=audit.FACT)
+
+    def blow(self, crashes):
+        while self.counts["host killed"] + self.counts["mind killed"] < crashes:
+            activity = self.random.choice(ACTIVITIES)
+            weather = self.random.choices([self.calm, self.full_disk, self.outage, self.clock_jump], [5, 1, 1, 1])[0]
+            events, spare, kill = self.random.randrange(9), self.random.random() / 20, self.random.random() < 0.65
+            with weather():
+                since = self.latest()
+                with contextlib.suppress(httpx2.TransportError):
+                    getattr(self, activity)()
+                self.let_pass(since + events, spare)
+                what = "mind killed" if not kill and self.kill_a_mind() else "host killed"
+                if what == "host killed":
+                    self.world.kill()
+            self.counts.update([what, f"during {activity}", weather.__name__])
+            if what == "host killed":
+                eventually(lambda: not processes_with(str(self.world.home.root)))
+                self.world.start()
+            if self.random.random() < 0.2:
+                self.revive()
+            print(".", end="", flush=True)
+
+    def settle(self):
+        """Fair weather, and as many days as it takes."""
+
+        def is_settled():
+            self.revive()
+            with self.store() as store:
+                waiting = store.execute("SELECT 1 FROM inbox WHERE handled IS NULL").fetchone()
+                judging = store.execute("SELECT 1 FROM proposals WHERE open").fetchone()
+                sending = store.execute(
+                    "SELECT 1 FROM telegram_outbox WHERE sent IS NULL AND kind = 'reply'"
+                ).fetchone()
+                running = store.execute("SELECT 1 FROM runs WHERE ended IS NULL").fetchone()
+            self.world.offset.value += 0 if running else DAY / 8
+            return not (waiting or judging or sending or running or self.telegram.updates)
+
+        eventually(is_settled, 600)
+
+    # What the owner does.
+
+    def work(self):
+        for name in self.random.sample(list(TERMS), 2):
+            self.say(name)
+
+    def dream(self):
+        self.say("ada")
+        self.world.api.post("creatures/ada/dreams")
+
+    def trial(self):
+        proposals = self.world.api.get("creatures/eve/proposals")
+        if proposals.is_success and not any(each["open"] for each in proposals.json()):
+            self.world.api.post("creatures/eve/rollback", json={"to": "0"})
+            self.propose("eve", HINT)
+
+    def adoption(self):
+        self.propose("ivy", "Be kind.")
+        self.say("ivy")
+
+    def send(self):
+        self.telegram.write(text := f"Question {next(self.numbers)}")
+        self.accepted.append(text)
+
+    def say(self, name):
+        text = f"Question {next(self.numbers)}"
+        if self.world.api.post(f"creatures/{name}/messages", json={"text": text}).is_success:
+            self.accepted.append(text)
+
+    def propose(self, name, words):
+        with contextlib.suppress(OSError):  # the owner's editor meets the full disk too
+            with (self.world.home.creature(name) / "mind/prompt.md").open("a") as prompt:
+                prompt.write(f"\n{words} ({next(self.numbers)})\n")
+            self.world.api.post(f"creatures/{name}/proposals", json={"message": words})
+
+    def revive(self):
+        for each in self.world.get("creatures"):
+            if each["state"] in ("failed", "stuck"):
+                self.world.post(f"creatures/{each['name']}/start")
+
+    # What goes wrong.
+
+    def calm(self):
+        return contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def full_disk(self):
+        """All but a few pages, so that it runs out in the middle of something."""
+        filler, room = self.world.folder / "filler", self.random.randrange(40) * 4096
+        with contextlib.suppress(OSError), filler.open("wb", buffering=0) as file:
+            file.write(bytes(max(0, psutil.disk_usage(str(self.world.folder)).free - room)))
+        yield
+        filler.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def outage(self):
+        self.provider.down = True
+        yield
+        self.provider.down = False
+
+    @contextlib.contextmanager
+    def clock_jump(self):
+        self.world.offset.value += self.random.choice([-DAY, -3600, -1, 60, 3600, DAY, 40 * DAY / 7])
+        yield
+
+    def kill_a_mind(self):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            children = psutil.Process(self.world.life.pid).children(recursive=True)
+            if minds := [each for each in children if each.cmdline()[:4] == ["python", "-P", "-m", "biont.sdk"]]:
+                self.random.choice(minds).kill()
+                return True
+        return False
+
+    def let_pass(self, event, spare):
+        """Until the journal has come so far, or has stood still for a while."""
+        deadline = time.monotonic() + 1.5
+        while self.latest() < event and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(spare)
+
+    def latest(self):
+        with contextlib.suppress(sqlite3.OperationalError), self.store() as store:
+            return store.execute("SELECT max(id) FROM events").fetchone()[0]
+        return 0
+
+    def store(self):
+        return contextlib.closing(sqlite3.connect(f"{self.world.home.database.as_uri()}?mode=ro", uri=True))
+
+
+def weather_a_storm(folder, crashes, seed):
+    with Provider() as provider, contextlib.closing(BotApi()) as telegram:
+        storm = Storm(MortalWorld(folder / "disk", provider, folder / "host.log"), telegram, seed)
+        try:
+            storm.blow(crashes)
+            storm.settle()
+            storm.world.post("shutdown")
+            storm.world.life.join(60)
+            with storm.store() as store:
+                figures = audit.audit(storm, store)
+        except BaseException:
+            subprocess.run(["cp", "-a", folder / "disk", folder / "wreck"])
+            raise
+        finally:
+            storm.world.kill()
+    print("", *(f"{name}: {count}" for name, count in sorted((storm.counts | figures).items())), sep="\n")
+
+
+def on_a_small_disk(folder, crashes, seed):
+    """The command that runs a storm with its home on a file system that can be filled."""
+    mounts = ["--dev-bind", "/", "/", "--size", str(DISK_MB << 20), "--tmpfs", str(folder / "disk")]
+    code = f"from {__spec__.name} import *; weather_a_storm(Path({str(folder)!r}), {crashes}, {seed})"
+    return ["bwrap", "--die-with-parent", *mounts, "--chdir", Path(__file__).parents[2], sys.executable, "-c", code]
+
+
+if __name__ == "__main__":
+    crashes, seed = [*map(int, sys.argv[1:]), *(500, 1)[len(sys.argv) - 1 :]]
+    print("The host's log, and its home after a failure, go to", kept := tempfile.mkdtemp(prefix="storm-"))
+    sys.exit(subprocess.run(on_a_small_disk(Path(kept), crashes, seed)).returncode)
