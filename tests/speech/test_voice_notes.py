@@ -77,5 +77,5 @@ def test_a_voice_note_is_heard_and_answered_aloud(api, scripted, model, monkeypa
     assert "mode is offline" in doctor_on_voice(world)
     monkeypatch.setattr("biont.speech.model_files.LIBRARIES", ("a_library_that_is_not_installed",))
     voice_note(api, encoded(saying("How warm is it?")))
-    api.read("pip install 'biont[voice]'")
-    assert "pip install 'biont[voice]'" in doctor_on_voice(world)
+    api.read("To install the extra")
+    assert "pip install 'av>=15' 'ctranslate2" in doctor_on_voice(world)

@@ -215,7 +215,7 @@ class Devices(Section):
     bind: Annotated[str, AfterValidator(_ipv4)] = Field(
         "0.0.0.0", description="Where the host listens for devices, once one is paired."
     )
-    port: int = Field(7771, ge=0, le=65_535, description="For K10s. After a change, flash them again.")
+    port: int = Field(7772, ge=0, le=65_535, description="For K10s. After a change, flash them again.")
     xiaozhi_port: int = Field(7773, ge=0, le=65_535, description="For xiaozhi devices, whose setup address holds it.")
     debounce_seconds: float = Field(0.5, ge=0, le=60, description="What a device senses within this is one message.")
     gap_seconds: float = Field(5, ge=0, le=3600, description="The least time between two wakes by one device.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from biont.errors import BiontError
+from biont.extras import how_to_install
 from biont.gateway.embedded.cache import ready_file
 from biont.gateway.ledger import Caller
 from biont.gateway.models import SERVICES, Model
@@ -104,7 +105,7 @@ def _recall(host: Host) -> Finding:
 def _voice(host: Host) -> Finding:
     speech = host.services.speech
     if not model_files.is_installed():
-        return Finding("voice", "ok", f"It is off. {model_files.INSTALL}")
+        return Finding("voice", "ok", f"It is off. {how_to_install('voice')}")
     try:
         unfetched = speech.unfetched()
     except BiontError as error:

@@ -9,7 +9,6 @@ from urllib.parse import quote
 from biont.errors import BiontError
 
 LIBRARIES = ("av", "ctranslate2", "piper", "safetensors")
-INSTALL = "Voice is not installed. To add it: pip install 'biont[voice]', or from a checkout: scripts/voice"
 WHISPER_FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
 VOICES = "rhasspy/piper-voices"
 VOICE_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]{2,3})_[A-Z]{2})-(?P<speaker>\w+)-(?P<quality>\w+)")

@@ -11,6 +11,7 @@ from typing import Any
 from biont.config import Config
 from biont.config.settings import Voice
 from biont.errors import BiontError
+from biont.extras import how_to_install
 from biont.speech import model_files
 
 WORKER = "biont.speech.worker"
@@ -89,7 +90,7 @@ class Speech:
 
     def _check(self, model: str, is_here: Callable[[str, Mapping[str, str]], bool]) -> bool:
         if not model_files.is_installed():
-            raise BiontError(model_files.INSTALL)
+            raise BiontError(f"Voice is not installed. {how_to_install('voice')}")
         found = is_here(model, self._config.child_environ())
         if not found and self._config.settings.gateway.mode == "offline":
             raise BiontError(f"{model} is not on this machine yet and the mode is offline. Use `local` to fetch it.")

@@ -7,6 +7,7 @@ import wave
 
 import pytest
 
+from biont.errors import BiontError
 from biont.gateway.scripted import call
 from tests.reach.devices.k10 import WIFI_PASSWORD, Wire, connection, pair, sensed, use
 from tests.reach.owner import biont
@@ -158,7 +159,11 @@ def test_events_are_gathered_and_wake_only_so_often(home, desk):
 def test_sound_goes_both_ways(home, desk):
     said = random.Random(1).randbytes(50_000)
     (speech := home.folder / "speech.wav").write_bytes(wav_of(said))
-    home.host.devices.on_recording = None
+
+    async def refuse(_body, _wav):
+        raise BiontError("Voice is off.")
+
+    home.host.devices.on_recording = refuse
     desk.do(press="a", ms=900)
     eventually(lambda: "listening" in desk.text)
     eventually(lambda: "Voice is off." in desk.text)

@@ -18,7 +18,6 @@ from biont.reach.devices.tools import tools_of
 from biont.sdk import Tool
 
 GLANCE_SECONDS = 0.1
-NO_VOICE = "Voice is off."
 
 
 class Devices:
@@ -30,7 +29,8 @@ class Devices:
         self.listeners: dict[Kind, Listener] = {}
         self.bodies: dict[str, Body] = {}
         """Those that are connected and have listed their tools."""
-        self.on_recording: Callable[[Body, bytes], Awaitable[None]] | None = None
+        self.on_recording: Callable[[Body, bytes], Awaitable[None]]
+        """`Speaking` sets it."""
         """Gets a WAV of what was said into a device. A `BiontError` from it is shown on the device."""
         self.on_round: list[Callable[[], None]] = []
         self._attended: dict[str, Body] = {}
@@ -70,7 +70,7 @@ class Devices:
 
     async def recorded(self, body: Body, wav: bytes) -> None:
         try:
-            await (self.on_recording(body, wav) if self.on_recording else body.show_note(NO_VOICE))
+            await self.on_recording(body, wav)
         except BiontError as error:
             await body.show_note(self._services.config.scrub(str(error)))
 
