@@ -27,6 +27,7 @@ def podman():
         yield engine
 
 
+@pytest.fixture(scope="session")
 def running_cluster(tmp_path_factory):
     with Cluster.started(tmp_path_factory.mktemp("cluster"), tmp_path_factory.getbasetemp()) as started:
         yield started
