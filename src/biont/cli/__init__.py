@@ -7,7 +7,6 @@ import click
 import biont
 from biont.cli import (
     channels,
-    completion,
     copies,
     creatures,
     evolution,
@@ -26,6 +25,7 @@ from biont.cli import (
     schedules,
     services,
     settings,
+    shell,
     skills,
     systemd,
     tasks,
@@ -44,7 +44,7 @@ def cli() -> None:
 
 MODULES = (
     hosting, creatures, will, schedules, grants, channels, memory, recall, reviews, evolution, tasks, reports, settings,
-    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, k10, voice, systemd, completion,
+    genomes, upgrading, services, github, mcp, mcp_servers, skills, garden, copies, k10, voice, systemd, shell,
 )  # fmt: skip
 for module in MODULES:
     for command in module.COMMANDS:

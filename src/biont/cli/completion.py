@@ -1,26 +1,24 @@
-"""Completion in the shell."""
+"""Completing the console's commands and their arguments."""
 
-import click
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from biont.home import Home
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
 
-
-def creature_names(_context: click.Context, _parameter: click.Parameter, begun: str) -> list[str]:
-    """From the home's folders, so that a key press needs no host."""
-    return sorted(each.name for each in Home().creatures.glob("[!.]*/") if each.name.lower().startswith(begun.lower()))
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
-@click.pass_context
-def completion(context: click.Context, shell: str) -> None:
-    """Print a script that completes commands, options and creatures' names.
-
-    For bash, put this in ~/.bashrc: eval "$(biont completion bash)"
-    """
-    from click.shell_completion import shell_complete
-
-    shell_complete(context.find_root().command, {}, "biont", "_BIONT_COMPLETE", f"{shell}_source")
+from biont.cli.output import inert
 
 
-COMMANDS = [completion]
+class Commands(Completer):
+    def __init__(self, commands: Callable[[], list[dict[str, Any]]]) -> None:
+        self._commands = commands
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        name, gap, begun = document.text_before_cursor.lower().partition(" ")
+        for command in self._commands() if name.startswith("/") else ():
+            spelled = f"/{command['name']}"
+            if not gap and spelled.startswith(name):
+                yield Completion(spelled, -len(name), display_meta=inert(command["summary"]))
+            elif gap and spelled == name:
+                fitting = (each for each in command["choices"] if each.lower().startswith(begun))
+                yield from (Completion(each, -len(begun)) for each in fitting)

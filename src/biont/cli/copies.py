@@ -13,9 +13,9 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
-from biont.cli.completion import creature_names
 from biont.cli.creatures import located, model_option, name_argument, show_state
 from biont.cli.output import show
+from biont.cli.shell import creature_names
 from biont.errors import BiontError
 from biont.home import Home
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from biont.cli.client import Client
-from biont.cli.completion import creature_names
 from biont.cli.output import json_option, show, show_json, show_table, state_line
+from biont.cli.shell import creature_names
 from biont.errors import BiontError
 
 name_argument = click.argument("name", shell_complete=creature_names)

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
-from biont.cli.completion import creature_names
 from biont.cli.creatures import located
 from biont.cli.output import json_option, show, show_json, show_table, usd
+from biont.cli.shell import creature_names
 from biont.errors import BiontError
 
 Json = dict[str, Any]
