@@ -1,7 +1,6 @@
 """The host in this process: what `biont up` does, and `biont doctor` when no host is running."""
 
 import asyncio
-import getpass
 import os
 import signal
 import socket
@@ -125,7 +124,8 @@ def _show_way_in(daemon: Daemon, browser: bool) -> None:
     if daemon.host.config.settings.containers.inside:  # its user and host names mean nothing outside
         return
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        tunnel = f"ssh -L {daemon.port}:127.0.0.1:{daemon.port} {getpass.getuser()}@{socket.gethostname()}"
+        user = os.environ.get("USER", "USER")  # in a pod, the host's user has no name
+        tunnel = f"ssh -L {daemon.port}:127.0.0.1:{daemon.port} {user}@{socket.gethostname()}"
         show(f"From another machine, first run: {tunnel}")
     elif browser:
         threading.Thread(target=webbrowser.open, args=(daemon.url + daemon.access.new_link(),), daemon=True).start()

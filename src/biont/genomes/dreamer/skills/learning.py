@@ -85,8 +85,10 @@ class Learning:
             wording = abstracting.wording_of(job, jobs)
             if wording and may_try(run, wording.template + self.orders, TRIES):
                 form, procedure = _abstracted(run, job, wording)
-                name = old.name if old else "-".join(re.findall(r"[a-z0-9]+", form["name"].lower())[:5])
-                name, description = forging.checked(name, form["description"])
+                # A small model names the job after this one's values, and then thinks that it suits no others.
+                name, description = abstracting.with_slots([form["name"], form["description"]], wording.values)
+                name = old.name if old else "-".join(re.findall(r"[a-z0-9]+", name.lower())[:5])
+                name, description = forging.checked(name, description)
                 forging.require_free(run, name, "procedure" if old else "")
                 files = procedure.files(name, description)
                 library.save(name, files, "dream", f"From event {job.event}.", self.orders)
