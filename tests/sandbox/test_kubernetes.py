@@ -14,7 +14,7 @@ from tests.reach.mcp_helpers import FIXTURE, add, said
 from tests.reach.site import Site, allow
 from tests.sandbox.backends import PATIENT, Backend
 from tests.sandbox.test_conformance import Box, unique_sleep
-from tests.world import Gate, eventually, last_of, merged, processes_with
+from tests.world import Gate, eventually, last_of, processes_with
 
 pytestmark = PATIENT
 
@@ -27,7 +27,8 @@ def world(kubernetes, cold_world):
 
 def box_with(cluster, folder, **terms):
     folder.mkdir()
-    return Box(Backend(merged(cluster.settings(folder), {"kubernetes": terms})), folder)
+    settings = cluster.settings(folder)
+    return Box(Backend(settings | {"kubernetes": settings["kubernetes"] | terms}), folder)
 
 
 def names(pods):

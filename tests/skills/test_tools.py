@@ -39,6 +39,8 @@ def test_a_tool_is_made_called_found_again_after_a_restart_scheduled_served_revi
     found = json.loads(ada.results()[-2].splitlines()[0])
     assert (found["name"], found["parameters"]["required"]) == ("to_celsius", ["degrees"])
     assert ada.results()[-1] == "0.0"
+    shown = {each["function"]["name"]: each["function"]["parameters"] for each in ada.model.requests[-1]["tools"]}
+    assert shown["use_tool"]["properties"]["arguments"]["additionalProperties"], "llama.cpp would allow only {}"
     twin = CELSIUS | {"name": "cool", "description": "Cools.", "tests": ""}
     twin["source"] = twin["source"].replace("to_celsius", "cool").replace("degrees", "f")
     again = (CELSIUS, twin, CELSIUS | {"name": "f2c", "source": "def f2c(f): return f"}, CELSIUS | {"name": "bash"})

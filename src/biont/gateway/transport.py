@@ -94,7 +94,9 @@ def _parameters(attempt: Attempt, takes_schemas: bool) -> ModelRequestParameters
     tools = [tool.function for tool in attempt.request.tools]
     parameters = ModelRequestParameters(
         function_tools=[
-            ToolDefinition(name=f.name, description=f.description, parameters_json_schema=f.parameters, strict=False)
+            ToolDefinition(
+                name=f.name, description=f.description, parameters_json_schema=_opened(f.parameters), strict=False
+            )
             for f in tools
         ],
         # The first system message closes the static block.
@@ -163,3 +165,15 @@ def _failure(error: Exception) -> ProviderFailure:
         return ProviderFailure("bad_request", message)
     unworked = status in REFUSED_UNWORKED and not error.in_stream
     return ProviderFailure("outage", message, maybe_billed=not unworked, retry_after=error.retry_after)
+
+
+def _opened(schema: Any, inner: bool = False) -> Any:
+    """An argument that is any object must say so. It is sent with no properties, which llama.cpp holds to `{}`."""
+    if isinstance(schema, list):
+        return [_opened(each, True) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    is_free = inner and schema.get("type") == "object" and not schema.get("properties")
+    data = ("default", "const", "enum", "examples")
+    parts = {key: each if key in data else _opened(each, True) for key, each in schema.items()}
+    return parts | {"additionalProperties": parts.get("additionalProperties", True)} if is_free else parts

@@ -98,10 +98,10 @@ def _process_breach(pid: int, limits: Limits) -> str | None:
             memory += process.memory_info().rss
             threads += process.num_threads()
             cpu += sum(process.cpu_times()[:4])
+    if threads > limits.processes:  # first, since each fork counts the pages that it shares
+        return f"it started more than {limits.processes} processes (sandbox.processes)"
     if memory > limits.memory_mb << 20:
         return f"it used more than {limits.memory_mb} MB of memory (sandbox.memory_mb)"
-    if threads > limits.processes:
-        return f"it started more than {limits.processes} processes (sandbox.processes)"
     if cpu > limits.cpu_seconds:
         return f"it used more than {limits.cpu_seconds} s of processor time (sandbox.cpu_seconds)"
     return None

@@ -52,10 +52,10 @@ class Processes:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             memory, threads, seconds = _usage()
+            if threads > self._limits["processes"]:  # first, since each fork counts the pages that it shares
+                return "processes"
             if memory > self._limits["memory_mb"] << 20 or killed_for_memory():
                 return "memory_mb"
-            if threads > self._limits["processes"]:
-                return "processes"
             if seconds > self._limits["cpu_seconds"]:
                 return "cpu_seconds"
 

@@ -1,0 +1,66 @@
+"""The manual against the product: its commands parse, its links lead somewhere, and it leaves nothing out."""
+
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+import click
+from pydantic import BaseModel
+
+from biont.cli import cli
+from biont.config import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+
+
+def shown_commands(page):
+    for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+        lexer = shlex.shlex(re.sub(r"\\\n", " ", block).replace("\n", "\n; "), posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        for is_operator, words in itertools.groupby(lexer, lambda word: word in (";", "&&", "|", "<", ">", "<<")):
+            if not is_operator and (words := list(words))[0] == "biont":
+                yield words[1:]
+
+
+def unknown_in(words):
+    """Values are not checked, since some name files that only the reader has."""
+    command = cli
+    try:
+        while isinstance(command, click.Group) and (name := next((w for w in words if w in command.commands), None)):
+            command, words = command.commands[name], words[words.index(name) + 1 :]
+        command.make_parser(click.Context(command)).parse_args(words)
+    except click.UsageError as error:
+        return error.format_message()
+    return "no such command" if command is cli else None
+
+
+def test_every_command_that_is_shown_has_the_options_that_it_is_shown_with():
+    """A name like send_mail is that of a tool, which is a command only inside a sandbox."""
+    shown = [(page.name, words) for page in PAGES for words in shown_commands(page) if "_" not in words[0]]
+    assert len(shown) > 100
+    assert [(*each, problem) for each in shown if (problem := unknown_in(each[1]))] == []
+    assert unknown_in(["skill", "list", "ada", "--colour"])
+
+
+def test_every_command_and_every_setting_is_listed():
+    commands, settings = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "settings"))
+    assert [name for name in cli.commands if not re.search(rf"`{name}\b", commands)] == []
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", settings, re.MULTILINE | re.DOTALL))
+    keys = [(name, key) for name, part in Settings() if isinstance(part, BaseModel) for key in type(part).model_fields]
+    assert [(name, key) for name, key in keys if f"`{key}`" not in sections.get(name, "")] == []
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    def leads_somewhere(page, path, heading):
+        target = page.parent / path if path else page
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if heading and target.exists() else []
+        anchors = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+        return heading in anchors if heading else target.exists()
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text())]
+    assert [link for link in links if not leads_somewhere(*link)] == []
+    assert {page.name for page in ROOT.glob("docs/*.md")} <= {
+        Path(path).name for page, path, _ in links if page == PAGES[0]
+    }
