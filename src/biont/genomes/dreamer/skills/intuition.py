@@ -21,10 +21,10 @@ QUALIFIERS = re.compile(
     re.IGNORECASE,
 )
 COMPARE = (
-    "An agent knows one job by heart. You are shown that job and a new request. difference: in a few words, what the "
-    "new request asks that the job does not do, or the other way round; other wording, and other values for the slots, "
-    "are no difference. same_job: true only if doing exactly the job is all that the new request wants. Then give "
-    "each slot's value, copied from the new request."
+    "An agent knows one job by heart, with slots such as $FILE that take any value. You are shown that job and a new "
+    "request. First give each slot's value, copied from the new request. difference: in a few words, what the request "
+    "asks that the job with those values does not do, or the other way round; other wording is no difference. "
+    "same_job: true only if doing exactly that job is all that the request wants."
 )
 
 
@@ -99,10 +99,11 @@ def by_meaning(run: Run, description: str, procedure: Procedure, request: str) -
     """One light call, between checks that need no model."""
     if _asks_something_else(procedure, request):
         return None
-    fields: Json = {"difference": {"type": "string"}, "same_job": {"type": "boolean"}}
-    fields |= {name: {"type": "string"} for name in procedure.slots}
+    fields: Json = {name: {"type": "string"} for name in (*procedure.slots, "difference")}
+    fields["same_job"] = {"type": "boolean"}
     shape = Tool("comparison", COMPARE, {"type": "object", "properties": fields, "required": [*fields]}, print)
-    job = f"The job: {procedure.templates[0]}\nWhat it does: {description}\nFor example: {procedure.examples}"
+    # With no example, since a small model takes an example's values for a part of the job.
+    job = f"The job: {procedure.templates[0]}\nWhat it does: {description}"
     try:
         found = asking.form(run, "light", shape, f"{job}\n\nThe new request: {request}", 200, tries=1)
     except (ToolError, HostError):
