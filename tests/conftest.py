@@ -42,7 +42,9 @@ def pytest_collection_finish():
 
 
 def pytest_report_header(config):
-    return None if config.getoption("--slow") else "Real-model and container tests are left out; --slow adds them."
+    return (
+        None if config.getoption("--slow") else "Real-model, container and long tests are left out; --slow adds them."
+    )
 
 
 @pytest.fixture
@@ -53,9 +55,10 @@ def model():
 
 
 @pytest.fixture
-def cold_world(tmp_path, model):
+def cold_world(tmp_path, model, pytestconfig):
     """A home whose host has not been started."""
     world = World(tmp_path, model)
+    world.forks = not pytestconfig.getoption("--slow")
     yield world
     world.stop()
     assert not world.sandboxes()

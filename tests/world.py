@@ -21,6 +21,7 @@ from biont.config import Config
 from biont.daemon import serve
 from biont.files import write_atomically
 from biont.home import Home
+from tests import forking
 
 NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
 PATIENCE = int(os.environ.get("TEST_PATIENCE", 45))  # seconds; more for a crowded machine
@@ -79,6 +80,9 @@ def last_of(request):
 class World:
     """`$3 in, $15 out` on the scripted model, unless a test configures otherwise."""
 
+    forks = False
+    """Whether commands are forked, and not started afresh."""
+
     def __init__(self, folder, model, name="home"):
         self.folder = folder
         self.model = model
@@ -86,6 +90,7 @@ class World:
         self.home.create()
         self.now = NOON
         self.port = 0
+        self.python = sys.executable
         self.env = plain_environment() | {"BIONT_HOME": str(self.home.root)}
         self.settings = {}
         self.host = self.process = self._thread = None
@@ -127,11 +132,15 @@ class World:
         """The host as `biont up`, on the real clock, so that it can be killed."""
         self.log = self.folder / "host.log"
         self.home.address.unlink(missing_ok=True)
+        words = ["up", "--port", "0", "--no-browser", *arguments]
         with self.log.open("a") as log:
-            argv = [sys.executable, "-m", "biont", "up", "--port", "0", "--no-browser", *arguments]
-            self.process = subprocess.Popen(
-                argv, env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+            if self.forks:
+                self.process = forking.Forked(words, self.env, self.folder, (os.devnull, self.log, self.log))
+            else:
+                streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+                self.process = subprocess.Popen(
+                    [self.python, "-m", "biont", *words], env=self.env, cwd=self.folder, **streams
+                )
         eventually(lambda: self.home.address.exists() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         return self.connect()
@@ -183,7 +192,9 @@ class World:
         return self.request("POST", path, body)
 
     def cli(self, *arguments, stdin=""):
-        argv = [sys.executable, "-m", "biont", *map(str, arguments)]
+        if self.forks:
+            return forking.run([*map(str, arguments)], self.env, self.folder, stdin, PATIENCE * 2)
+        argv = [self.python, "-m", "biont", *map(str, arguments)]
         return subprocess.run(
             argv, env=self.env, cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=PATIENCE * 2
         )

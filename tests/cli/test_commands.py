@@ -9,6 +9,7 @@ from tests.world import eventually
 
 
 def test_a_life_from_the_command_line(cold_world, model):
+    cold_world.forks = False  # so that a missing import shows
     model.script += [call("bash", command="echo 7 > seven"), "Made it.", "It holds \x1b[2J7."]
     world = cold_world.start_process("--purpose", "Write seven.")
     eventually(lambda: "asleep until" in world.log.read_text())

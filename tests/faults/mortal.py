@@ -1,17 +1,14 @@
 """A host in a process of its own, which starts quickly enough to be killed hundreds of times."""
 
 import asyncio
-import multiprocessing
 import os
 import time
 
 from biont.cli.logs import log_to_stderr
 from biont.config import Config
 from biont.daemon import serve
+from tests.forking import PROCESSES
 from tests.world import NOON, World, eventually
-
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "pydantic_ai.models.openai", "openai.resources.chat"])
 
 
 def live(home, env, offset, log):

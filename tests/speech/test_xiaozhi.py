@@ -60,7 +60,7 @@ def test_its_listed_tools_work_without_the_voice_extra_and_strangers_get_nothing
     cube.listen("auto")
     cube.stream(saying(LIGHT, pause=2))
     eventually(lambda: cube.alerts and cube.requests.count(("ping", {})) > 3)
-    assert len(cube.alerts) == 1 and "biont[voice]" in cube.alerts[0]
+    assert len(cube.alerts) == 1 and "-m pip install" in cube.alerts[0]
     assert world.tool("cube__self_lamp_mode_19")["text"].endswith("true")
     assert not world.events("message")
 
