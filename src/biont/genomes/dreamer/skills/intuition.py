@@ -1,6 +1,7 @@
 """Intuition: a request that fits a proven procedure is done without thinking."""
 
 import re
+from pathlib import Path
 
 import asking
 import likeness
@@ -22,9 +23,8 @@ QUALIFIERS = re.compile(
 )
 COMPARE = (
     "An agent knows one job by heart, with slots such as $FILE that take any value. You are shown that job and a new "
-    "request. First give each slot's value, copied from the new request. difference: in a few words, what the request "
-    "asks that the job with those values does not do, or the other way round; other wording is no difference. "
-    "same_job: true only if doing exactly that job is all that the request wants."
+    "request. First give each slot's value, copied from the new request. job: the job's wording with those values put "
+    "in. same_job: whether that and the request ask for the same thing, however they are worded."
 )
 
 
@@ -99,7 +99,7 @@ def by_meaning(run: Run, description: str, procedure: Procedure, request: str) -
     """One light call, between checks that need no model."""
     if _asks_something_else(procedure, request):
         return None
-    fields: Json = {name: {"type": "string"} for name in (*procedure.slots, "difference")}
+    fields: Json = {name: {"type": "string"} for name in (*procedure.slots, "job")}
     fields["same_job"] = {"type": "boolean"}
     shape = Tool("comparison", COMPARE, {"type": "object", "properties": fields, "required": [*fields]}, print)
     # With no example, since a small model takes an example's values for a part of the job.
@@ -126,6 +126,10 @@ def _are_the_requests(values: dict[str, str], procedure: Procedure, request: str
     for name, value in values.items():
         whole = rf"(?<![\w./~-]){re.escape(value)}(?![\w/-]|\.\w)"
         if not value or not re.search(whole, request) or not slots.fits(value, procedure.examples.get(name, "")):
+            return False
+        # A small model fills slots in the order of the words, which may put a job's input in the place of its output.
+        endings = {slot: Path(example).suffix for slot, example in procedure.examples.items()}
+        if (ending := Path(value).suffix) and ending != endings.get(name) and ending in endings.values():
             return False
     return _things(request) <= _things(" ".join([*procedure.templates, *values.values()]))
 
