@@ -67,6 +67,9 @@ def test_a_job_done_twice_is_learnt_runs_for_free_hands_over_when_it_fails_and_t
     assert "The kettle is mended." in last_of(ada.tell(reworded)), "a light call would have swallowed the news"
     for turn in (same(False, FILE="cedar.txt", FILE2="other.n"), same(True, FILE="cedar.txt", FILE2="ash.txt")):
         assert ada.tell(reworded, turn, "I thought.") and not model.script
+    swapped = same(True, FILE="cedar.count", FILE2="cedar.txt")
+    ada.tell("Write to cedar.count the number of lines of cedar.txt", swapped, "I thought.")
+    assert not model.script
     assert not schema_of(ada.tell(f"Do not {ASK.format('cedar')}"))
     assert fared(world, "count-lines") == (3, 3, 0)
 
