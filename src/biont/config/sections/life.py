@@ -1,0 +1,80 @@
+"""How creatures live, dream and change."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from biont.config.sections.fields import Caseless, Chain, Dollars, Section, checked_hours, checked_zone
+
+
+class Life(Section):
+    max_rounds: int = Field(200, ge=1, description="Model calls in a wake; the work goes on in a fresh one.")
+    max_awake: int = Field(64, ge=1, description="Creatures awake at once; the others wait their turn.")
+    hang_seconds: float = Field(300, gt=0, description="A mind that is silent for this long is ended.")
+    max_crashes: int = Field(5, ge=1, description="Crashes in a row before a creature is `failed`.")
+
+
+class Commands(Section):
+    seconds: float = Field(120, gt=0, description="Wall time for a command, unless the call asks for more.")
+    memory_mb: int = Field(500, ge=1, description="Memory for a command, unless the call asks for more.")
+    silent_seconds: float = Field(15, gt=0, description="How long a command may keep a core busy without output.")
+    max_seconds: float = Field(3600, gt=0, description="The most time that a call may ask for.")
+    max_memory_mb: int = Field(4096, ge=1, description="The most memory that a call may ask for.")
+
+
+class Dreams(Section):
+    budget: Dollars = Field(1, description="USD per dream.")
+    max_rounds: int = Field(12, ge=1, description="Model calls in a dream.")
+    max_seconds: float = Field(3600, gt=0, description="Wall time for a dream. Messages wait for it to end.")
+
+
+class Evolution(Section):
+    runs: int = Field(3, ge=1, le=20, description="Runs of each task by each side of a trial.")
+    trial_budget: Dollars = Field(20, description="USD per trial.")
+    revision_budget: Dollars = Field(3, description="USD for one self-evaluation and the practice before it.")
+    daily_share: float = Field(
+        0.5, gt=0, le=1, description="Evolution rests once it has used this much of a day's cap."
+    )
+    task_rounds: int = Field(30, ge=1, description="Model calls for one message of a task.")
+    practice_tasks: int = Field(10, ge=0, description="Practice tasks tried before a self-evaluation.")
+    vitals_seconds: float = Field(60, gt=0, description="For each part of a candidate's vitals.")
+    probation_wakes: int = Field(3, ge=1, description="Sound wakes with a model call before a new mind is stable.")
+    worn_after: int = Field(20, ge=1, description="Trials on one suite after which you are told to renew it.")
+    advisers: Chain = Field([], description="Models that each add an opinion to a proposal. It is advice only.")
+
+
+class Schedules(Section):
+    max_own: int = Field(25, ge=0, description="Schedules and watchers that a creature may set for itself.")
+    shortest_seconds: float = Field(300, ge=1, description="The least time between two slots of one that it sets.")
+    at_once: int = Field(8, ge=1, description="Scheduled commands and tools running at once; others wait their turn.")
+    webhook_per_hour: int = Field(60, ge=1, description="Deliveries that one webhook accepts.")
+    webhook_waiting: int = Field(10, ge=1, description="Unanswered deliveries of one webhook; more are refused.")
+
+
+class Skills(Section):
+    intuition: bool = Field(True, description="Whether procedures are learned, and run on requests that fit them.")
+    install: Annotated[Literal["allow", "ask", "listed", "never"], Caseless] = Field(
+        "ask", description="For a package that a tool imports and lacks: `allow`, `ask`, `listed` or `never`."
+    )
+    packages: Chain = Field([], description="Those that are installed without asking, under `ask` and `listed`.")
+    hours: Annotated[str, AfterValidator(checked_hours)] = Field(
+        "22:00-08:00", description="When creatures may invent. `00:00-24:00`: at any time. `off`: never."
+    )
+    timezone: Annotated[str, AfterValidator(checked_zone)] | None = Field(None, description="Unset: the host's own.")
+    quiet_load: float = Field(0.5, ge=0, description="The machine is quiet below this load average for each core.")
+    max_inventions: int = Field(3, ge=0, le=20, description="Inventions of one creature that may wait for you.")
+
+
+class Genomes(Section):
+    owner: str = Field(
+        "", pattern=r"^([A-Za-z0-9][\w-]{0,38})?$", description="The GitHub owner whose repositories a bare name means."
+    )
+
+
+class Copies(Section):
+    max_mb: int = Field(51_200, ge=1, description="The most that a fork, an export or a backup may hold, unpacked.")
+
+
+class Retention(Section):
+    days: float = Field(90, ge=1, description="How long calls, their results and memory's history are kept.")
+    journal_mb: float = Field(500, gt=0, description="Past this much of them for one creature, the oldest go sooner.")

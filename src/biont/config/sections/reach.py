@@ -1,0 +1,92 @@
+"""What creatures can reach."""
+
+import ipaddress
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from biont.config.sections.fields import (
+    Caseless,
+    Section,
+)
+
+
+class Network(Section):
+    mode: Annotated[Literal["public", "listed", "none"], Caseless] = Field(
+        "public", description="For a creature that has no mode of its own: `public`, `listed` or `none`."
+    )
+
+
+class Browser(Section):
+    max_open: int = Field(3, ge=1, description="Browsers open at once, across creatures.")
+    idle_seconds: float = Field(300, gt=0, description="An unused browser closes after this long.")
+    action_seconds: float = Field(45, gt=0, description="A page that takes longer over one action has hung.")
+
+
+class Mcp(Section):
+    start_seconds: float = Field(90, gt=0, description="For a server to start and list its tools, downloads included.")
+    call_seconds: float = Field(120, gt=0, description="A server that takes longer over one call has hung.")
+    idle_seconds: float = Field(300, gt=0, description="An unused server is ended after this long.")
+    max_open: int = Field(16, ge=1, description="Servers running or connected at once, across creatures.")
+
+
+class Search(Section):
+    engine: Annotated[Literal["duckduckgo", "searxng", "provider"], Caseless] = Field(
+        "duckduckgo", description="`duckduckgo`, which needs no key, `searxng`, or the light model's `provider`."
+    )
+    url: str | None = Field(None, pattern=r"^https?://[^/\s]+[^?#\s]*$", description="The engine's. SearXNG needs one.")
+
+    @model_validator(mode="after")
+    def _searxng_has_an_address(self) -> Self:
+        if self.engine == "searxng" and not self.url:
+            raise ValueError("set search.url to your SearXNG's address first")
+        return self
+
+    @property
+    def address(self) -> str:
+        if self.engine == "searxng":
+            return f"{(self.url or '').rstrip('/').removesuffix('/search')}/search"
+        return self.url or "https://html.duckduckgo.com/html/"
+
+
+class Coder(Section):
+    command: str = Field(
+        'claude -p "$INSTRUCTION" --dangerously-skip-permissions',
+        min_length=1,
+        description="The coding agent's shell command, which runs in the sandbox with the job in `$INSTRUCTION`.",
+    )
+    seconds: float = Field(1800, gt=0, description="Wall time for one job, up to `commands.max_seconds`.")
+
+
+class Mqtt(Section):
+    gap_seconds: float = Field(60, ge=0, description="The least time between two wakes of a creature by its topics.")
+    retry_seconds: float = Field(1, gt=0, description="The gap after a lost connection; it doubles, up to a minute.")
+
+
+def _ipv4(text: str) -> str:
+    return str(ipaddress.IPv4Address(text.strip()))
+
+
+class Devices(Section):
+    bind: Annotated[str, AfterValidator(_ipv4)] = Field(
+        "0.0.0.0", description="Where the host listens for devices, once one is paired."
+    )
+    port: int = Field(7772, ge=0, le=65_535, description="For K10s. After a change, flash them again.")
+    xiaozhi_port: int = Field(7773, ge=0, le=65_535, description="For xiaozhi devices, whose setup address holds it.")
+    debounce_seconds: float = Field(0.5, ge=0, le=60, description="What a device senses within this is one message.")
+    gap_seconds: float = Field(5, ge=0, le=3600, description="The least time between two wakes by one device.")
+    per_hour: int = Field(30, ge=0, description="Wakes by one device in an hour. What it senses after that waits.")
+    heartbeat_seconds: float = Field(10, ge=0.1, le=60, description="How often a K10 reports, with its readings.")
+    trial_seconds: float = Field(120, ge=1, le=3600, description="For new firmware to connect, or be rolled back.")
+
+
+class Mail(Section):
+    per_day: int = Field(
+        30, ge=2, le=1000, description="Wakes of a creature by its neighbours in 24 hours, and posts that it may write."
+    )
+    chain: int = Field(10, ge=1, description="Letters that may lead to one another without a pause or a word from you.")
+
+
+class GitHub(Section):
+    api_url: str = Field("https://api.github.com", pattern=r"^https?://[^@\s]+$", description="The REST API's address.")
+    git_url: str = Field("https://github.com", pattern=r"^https?://[^@\s]+$", description="Where git finds OWNER/REPO.")
