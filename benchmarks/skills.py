@@ -46,7 +46,7 @@ def capable(request: Json) -> Reply | str:
     if schema_of(request) == "routine":
         return json.dumps(ROUTINE | {"check": f"test -s {name}.count"})
     if schema_of(request) == "comparison":
-        return json.dumps({"job": "None.", "same_job": True, "FILE": f"{name}.txt", "FILE2": f"{name}.count"})
+        return json.dumps({"difference": "None.", "same_job": True, "FILE": f"{name}.txt", "FILE2": f"{name}.count"})
     results = [content_of(each) for each in request["messages"][asked:] if each["role"] == "tool"]
     if not results:
         return call("bash", command=f"wc -l {name}.txt")

@@ -58,7 +58,7 @@ def test_a_job_done_twice_is_learnt_runs_for_free_hands_over_when_it_fails_and_t
     assert len(model.requests) == seen
 
     def same(same_job, **values):
-        return asked_for("comparison", job="", same_job=same_job, **values)
+        return asked_for("comparison", difference="", same_job=same_job, **values)
 
     reworded = "Write the number of lines of cedar.txt to other.n"
     ada.tell(reworded, same(True, FILE="cedar.txt", FILE2="other.n"))

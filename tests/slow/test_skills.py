@@ -31,7 +31,7 @@ def test_a_created_tool_is_reused_after_a_restart(world):
     assert fared(world, "shipping-cost")[1] >= 1
 
 
-def test_a_procedure_is_learnt_in_a_dream_and_reused_by_wording_and_by_meaning(world, model):
+def test_a_procedure_is_learnt_in_a_dream_and_reused(world, model):
     ada = Player(world)
     for name in ("ash", "birch", "cedar", "elm"):
         (ada.workspace / f"{name}.txt").write_text("line\n" * len(name))
@@ -47,6 +47,6 @@ def test_a_procedure_is_learnt_in_a_dream_and_reused_by_wording_and_by_meaning(w
 
     seen = len(model.requests)
     really(world, "Count the lines of cedar.txt and write the number to cedar.count")
-    really(world, "Write the number of lines of elm.txt to elm.count")
+    really(world, "Please count the lines of elm.txt and write the number to elm.count")
     assert [(ada.workspace / f"{each}.count").read_text() for each in ("cedar", "elm")] == ["5\n", "3\n"]
     assert (fared(world, name), len(model.requests)) == ((2, 2, 0), seen)

@@ -21,10 +21,12 @@ QUALIFIERS = re.compile(
     r"|tomorrow|tonight|every|daily|also|too|first|why|did|whether|should|would|dont)\b|n['\u2019]t\b",
     re.IGNORECASE,
 )
+# Made to name a difference, a small model errs towards thinking. Asked only for a verdict, it passes near misses.
 COMPARE = (
     "An agent knows one job by heart, with slots such as $FILE that take any value. You are shown that job and a new "
-    "request. First give each slot's value, copied from the new request. job: the job's wording with those values put "
-    "in. same_job: whether that and the request ask for the same thing, however they are worded."
+    "request. First give each slot's value, copied from the new request. difference: in a few words, what the request "
+    "asks that the job with those values does not do, or the other way round; other wording is no difference. "
+    "same_job: true only if doing exactly that job is all that the request wants."
 )
 
 
@@ -99,7 +101,7 @@ def by_meaning(run: Run, description: str, procedure: Procedure, request: str) -
     """One light call, between checks that need no model."""
     if _asks_something_else(procedure, request):
         return None
-    fields: Json = {name: {"type": "string"} for name in (*procedure.slots, "job")}
+    fields: Json = {name: {"type": "string"} for name in (*procedure.slots, "difference")}
     fields["same_job"] = {"type": "boolean"}
     shape = Tool("comparison", COMPARE, {"type": "object", "properties": fields, "required": [*fields]}, print)
     # With no example, since a small model takes an example's values for a part of the job.
