@@ -26,7 +26,7 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 class Settings(Section):
-    models: dict[str, ModelEntry] = Field({})
+    models: dict[str, ModelEntry] = Field(default={})
     roles: Roles = Roles.model_validate({})
     gateway: Gateway = Gateway.model_validate({})
     budget: Budget = Budget.model_validate({})
