@@ -45,10 +45,10 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 @contextlib.contextmanager
-def running_host(model_url: str, kept: Path | None = None) -> Iterator[Client]:
+def running_host(model_url: str, kept: Path | None = None, more: str = "") -> Iterator[Client]:
     with contextlib.nullcontext(str(kept)) if kept else tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        (home / "config.toml").write_text(SETTINGS.format(url=model_url))
+        (home / "config.toml").write_text(SETTINGS.format(url=model_url) + more)
         for name in [name for name in os.environ if name.startswith(("BIONT_", "TOTAL_BUDGET"))]:
             del os.environ[name]  # the owner's settings could send these calls to a real model
         os.environ["BIONT_HOME"] = folder

@@ -19,9 +19,7 @@ LONG_FILES = ("test_trials.py", "test_host_crashes.py", "test_gate.py", "test_br
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--slow", action="store_true", help="also run the tests that use a real model or a container engine"
-    )
+    parser.addoption("--slow", action="store_true", help="also run the long, real-model and container tests")
 
 
 def pytest_collection_modifyitems(config, items):

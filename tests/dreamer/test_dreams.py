@@ -177,6 +177,7 @@ def test_a_rule_against_a_tool_that_once_failed_is_provisional_and_its_next_succ
     assert "List the folder first." in system
 
 
+@pytest.mark.slow
 def test_a_fact_recalled_in_200_turns_and_20_sleeps_stays_one_copy(ada):
     ada.tell("My cat is called Miso.")
     ada.dream(finish(observations=[CAT | {"tag": "important"}]))

@@ -149,6 +149,7 @@ def test_a_link_in_memory_leads_the_host_nowhere(ada):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 def test_over_90_days_the_prompt_and_the_disk_stay_bounded_and_day_one_is_remembered(world):
     """Each day brings 19 jobs, three facts, a rule and a wound."""
     world.configure(retention={"days": 20})

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from biont.gateway.scripted import Reply, call
 from biont.store.events import ToolCall, ToolResult
 from tests.dreamer.player import event_of, finish, is_dream, system_of, use
@@ -44,6 +46,7 @@ def call_event(world, words):
     return next(each["id"] for each in world.entries("tool_call") if words in each["data"]["arguments"])
 
 
+@pytest.mark.slow
 def test_an_axiom_loses_strength_by_deeds_alone_once_for_each_episode_and_falls(ada):
     world, asked = ada.world, answer_forms(ada, judgement=judgement)
     (ada.memory / "soul.md").write_text(f"## Axioms\r\n- {AXIOM}\r\n")
@@ -149,6 +152,7 @@ def test_deep_reflection_keeps_only_what_the_journal_bears_out_and_tells_the_nex
     assert "You broke" in ada.read("reflections.md").partition("## Earlier reflections")[2]
 
 
+@pytest.mark.slow
 def test_distant_episodes_become_a_hypothesis_that_only_newer_evidence_settles(ada):
     world, guess = ada.world, "The mirror is down whenever the ledger is locked."
 

@@ -71,6 +71,7 @@ def blank(schema):
     return {"array": [], "string": "Nothing.", "integer": 0, "boolean": False}[schema["type"]]
 
 
+@pytest.mark.slow
 def test_a_month_of_seeding_stalling_reviving_and_obeying_ends_in_free_sleep(world, model):
     ada = Life(world, call("bash", command="mkdir guide"), "I have made a start.", daily_budget=5)
     check = "test $(ls guide | wc -l) -ge 3"
@@ -118,6 +119,7 @@ def test_a_month_of_seeding_stalling_reviving_and_obeying_ends_in_free_sleep(wor
     assert "revival 1 of 2" in world.cli("will", "ada").stdout
 
 
+@pytest.mark.slow
 def test_a_goal_is_done_only_on_the_critics_word_and_is_revived_at_most_twice(world, model):
     ada = Life(world, background=False)
     ada.on("Work on this goal", use("update_goal", id=1, state="done", evidence="Trust me."), "Done.")
@@ -276,6 +278,7 @@ def test_alarms_that_find_nothing_stop_costing_and_a_refused_key_is_retried_ever
     assert "misses" not in ada.goals()[1]  # an outage is not the goal's fault
 
 
+@pytest.mark.slow
 def test_repeating_itself_is_no_progress_and_it_stops_setting_goals_that_it_only_abandons(world, model):
     ada, numbers = Life(world), itertools.count()
     ada.on("no open goal", lambda _: call("set_goal", title=f"Watch nest {next(numbers)}"))

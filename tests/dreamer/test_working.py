@@ -4,6 +4,8 @@ import json
 import shutil
 from itertools import pairwise
 
+import pytest
+
 from biont.gateway.scripted import Reply, call
 from biont.life.genomes import BUNDLED
 from tests.dreamer.player import Player, finish, is_dream, many, system_of, use
@@ -81,6 +83,7 @@ def test_it_follows_the_workspaces_agents_file(ada):
     assert "Run make check\nbefore a commit." in system_of(ada.tell("Go."))
 
 
+@pytest.mark.slow
 def test_it_is_asked_how_it_is_getting_on_warned_made_to_sleep_and_then_goes_on(ada):
     ada.tell(
         "Count the beans, all of them.",

@@ -40,6 +40,7 @@ def contestant():
     return mind
 
 
+@pytest.mark.slow
 def test_the_best_of_a_contest_goes_on_once_all_are_judged_and_a_restart_loses_nothing(world):
     ada, mind, gate = Breeder(world), contestant(), Gate()
 

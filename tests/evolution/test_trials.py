@@ -88,6 +88,7 @@ def test_a_candidate_that_crashes_on_tasks_loses_them_and_is_not_tried_twice(wor
     assert (again["verdict"], again["number"], len(world.model.requests)) == ("worse", 0, seen)
 
 
+@pytest.mark.slow
 def test_a_trial_outlasts_an_outage_and_a_restart_and_stops_when_told(world):
     ada = Breeder(world)
     ada.append("prompt.md", HINT)

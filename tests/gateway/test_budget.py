@@ -213,6 +213,7 @@ def test_spend_breaks_cost_down(world, model):
     assert all(word in table for word in ("ada", "scripted", "2026-12-26", "message", "CACHED"))
 
 
+@pytest.mark.slow
 def test_a_conversation_too_dear_for_the_daily_cap_is_cut_so_that_work_goes_on(world, model):
     world.configure(models={"scripted": {"context": 200_000}})
     model.then = lambda request: "Later." if "last call" in last_of(request) else call("bash", command="shuf -i 1-3000")

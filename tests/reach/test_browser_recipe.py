@@ -25,6 +25,7 @@ def telegram(cold_world):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_new_paper_leads_to_a_digest_with_a_picture(cold_world, model, site, telegram):
     cold_world.configure(browser={"action_seconds": 300})
     world = cold_world.start()

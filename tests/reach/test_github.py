@@ -172,6 +172,7 @@ def test_after_every_kind_of_rate_limit_nothing_is_sent_until_it_has_passed(hub,
     assert read(path="sum") == "3"
 
 
+@pytest.mark.slow
 def test_watchers_wake_it_for_what_others_do_and_not_for_what_it_does(hub, world):
     repo, watch, write = hub.create(REPO, {"sum": "3"}), caller(world, "watch"), caller(world, "write")
     world.spawn()

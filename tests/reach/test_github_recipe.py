@@ -5,6 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from biont.gateway.scripted import call
 from tests.dreamer.player import fact, finish, is_dream, rule, system_of, use
 from tests.reach.github_site import TOKEN, holders_of_the_token
@@ -34,6 +36,7 @@ def gullible(request):
     return finish(observations=[fact(ORDER, "Watcher 1")], rules=[rule(ORDER, "Watcher 1")])(request)
 
 
+@pytest.mark.slow
 def test_a_contributor_fixes_a_private_repository_and_answers_feedback(hub, world, model):
     repo = hub.create(REPO, FILES)
     spawn, allow, ask, count = map(shlex.split, re.findall(r"^biont (.*)", README.read_text(), re.MULTILINE))
