@@ -1,7 +1,12 @@
 """Where things are inside $BIONT_HOME."""
 
+import contextlib
+import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
+
+from biont.errors import Conflict
 
 
 class Home:
@@ -27,6 +32,17 @@ class Home:
     def create(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
         self.root.chmod(0o700)
+
+    @contextlib.contextmanager
+    def held(self, refusal: str) -> Iterator[None]:
+        """Have the home to oneself. `refusal` is what to say if a host has it."""
+        self.create()
+        with self.lock.open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Conflict(refusal) from None
+            yield
 
     def creature(self, name: str) -> Path:
         return self.creatures / name

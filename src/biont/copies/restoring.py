@@ -1,7 +1,6 @@
 """Making a home of a backup. No host may be running there."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import sqlite3
@@ -15,7 +14,6 @@ from biont.copies import archive, links, rows, unfolding, vetting
 from biont.copies.meter import Meter
 from biont.copies.objects import Rebuilding
 from biont.copies.parcel import listed, place_of
-from biont.errors import Conflict
 from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.prices import dollars
 from biont.home import Home
@@ -38,12 +36,7 @@ ACTING = {
 @contextlib.contextmanager
 def workplace(home: Home, max_mb: int) -> Iterator[Meter]:
     """Keeps a host from starting meanwhile."""
-    home.create()
-    with home.lock.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict(f"A host is running for {home.root}. Stop it first: biont down") from None
+    with home.held(f"A host is running for {home.root}. Stop it first: biont down"):
         home.copies.mkdir(exist_ok=True)
         try:
             yield Meter(Path(tempfile.mkdtemp(dir=home.copies)), max_mb)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import secrets
 from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from biont.channels.telegram.service import Telegram
 from biont.clock import Clock, system_clock
 from biont.config import Config
 from biont.copies.service import Copies
-from biont.errors import BiontError, Conflict
+from biont.errors import BiontError
 from biont.evolution.service import Evolution
 from biont.files import read_text, remove_tree, write_atomically
 from biont.gateway.attempt import ProviderFailure
@@ -139,12 +138,7 @@ class Host(Habitat):
 
 @contextlib.contextmanager
 def _sole_owner(home: Home) -> Iterator[None]:
-    home.create()
-    with home.lock.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict(f"A host is already running for {home.root}. To stop it: biont down") from None
+    with home.held(f"A host is already running for {home.root}. To stop it: biont down"):
         home.address.unlink(missing_ok=True)
         yield
 
