@@ -1,9 +1,6 @@
 """The host's side of the speech worker: start it on demand, end it when idle, and remember a failure."""
 
 import asyncio
-import contextlib
-import json
-import sys
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +10,7 @@ from biont.config.settings import Voice
 from biont.errors import BiontError
 from biont.extras import how_to_install
 from biont.speech import model_files
+from biont.worker_process import WorkerProcess
 
 WORKER = "biont.speech.worker"
 MAX_BYTES = 20 << 20
@@ -29,10 +27,7 @@ Recording = bytes | Sequence[bytes]
 class Speech:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._turn = asyncio.Lock()
-        self._process: asyncio.subprocess.Process | None = None
-        self._idle: asyncio.Task[None] | None = None
-        self._exchanges: set[asyncio.Task[dict[str, Any]]] = set()
+        self._worker = WorkerProcess(self._environ, lambda: self.settings.idle_seconds)
         self._failures: dict[str, str] = {}
 
     @property
@@ -75,11 +70,7 @@ class Speech:
         return await self._say(text, "packets")
 
     async def close(self) -> None:
-        tasks = [*self._exchanges, *filter(None, [self._idle])]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        await self._end()
+        await self._worker.close()
 
     async def _say(self, text: str, form: str) -> list[bytes]:
         if not (model := self.settings.piper):
@@ -104,13 +95,10 @@ class Speech:
         return {"form": form, "pieces": encoded, "max_seconds": self.settings.max_seconds}
 
     async def _ask(self, request: dict[str, Any], is_here: bool) -> dict[str, Any]:
-        exchange = asyncio.create_task(self._exchange(request, ANSWER_SECONDS if is_here else FETCH_SECONDS))
-        self._exchanges.add(exchange)
-        exchange.add_done_callback(self._exchanges.discard)
         try:
-            answer = await asyncio.shield(exchange)
+            answer = await self._worker.finish(self._exchange(request, ANSWER_SECONDS if is_here else FETCH_SECONDS))
         except asyncio.CancelledError:
-            request.clear()  # if it has not begun, it need not; if it has, its answer must still leave the pipe
+            request.clear()  # if it has not begun, it need not
             raise
         model = request.get("model", "Speech")
         if "error" in answer:
@@ -123,47 +111,10 @@ class Speech:
         return answer
 
     async def _exchange(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
-        async with self._turn:
-            if not request:
-                return {}
-            line = json.dumps(request).encode() + b"\n"
-            if self._idle:
-                self._idle.cancel()
-            try:
-                async with asyncio.timeout(seconds):
-                    answer = await self._put(line)
-            except (OSError, ValueError) as error:
-                answer = {"error": str(error) or "it did not answer in time"}
-            if "error" in answer:
-                await self._end()
-            self._idle = asyncio.create_task(self._end_when_idle())
-            return answer
+        async with self._worker.turn:
+            return await self._worker.ask([WORKER], request, seconds) if request else {}
 
-    async def _put(self, line: bytes) -> dict[str, Any]:
-        if not self._process or self._process.returncode is not None:
-            given = self._config.child_environ()
-            env = {name: given[name] for name in given if name.startswith(PASSED_ON) or name.lower() in PROXIES}
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", WORKER),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.DEVNULL,
-                env=SHARED_CORES | env,
-                start_new_session=True,
-                limit=64 << 20,
-            )
-        assert self._process.stdin and self._process.stdout
-        self._process.stdin.write(line)
-        answer = await self._process.stdout.readline()
-        return dict(json.loads(answer)) if answer else {"error": "its worker ended, perhaps for lack of memory"}
-
-    async def _end_when_idle(self) -> None:
-        await asyncio.sleep(self.settings.idle_seconds)
-        await self._end()
-
-    async def _end(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+    def _environ(self) -> dict[str, str]:
+        given = self._config.child_environ()
+        passed = {name: given[name] for name in given if name.startswith(PASSED_ON) or name.lower() in PROXIES}
+        return SHARED_CORES | passed
