@@ -7,11 +7,15 @@ from biont.config import Config
 from biont.memory.folder import MemoryFolder
 from biont.recall.service import Recall
 from biont.store.database import Database
-from biont.store.journal import Journal
+from biont.store.journal import NEWEST, Journal
 
 BULK = """('model_call', 'tool_call', 'tool_result', 'host_tool', 'state', 'progress', 'decision', 'background',
     'connection', 'mail')"""
 PAGE = 2000
+EARLIER = f"""
+    SELECT id, time, iif(kind IN {BULK}, length(data), 0) FROM events
+    WHERE creature = ? AND id < ? ORDER BY id DESC LIMIT {PAGE}
+"""
 
 
 class Retention:
@@ -25,22 +29,24 @@ class Retention:
     async def apply(self, creature: str) -> None:
         settings = self._config.settings.retention
         cutoff = self._clock() - settings.days * DAY
-        bulk = f"FROM events WHERE creature = ? AND kind IN {BULK}"
-        size = self._database.value(f"SELECT total(length(data)) {bulk}", creature)
-        excess = size - settings.journal_mb * 2**20
-        while True:
-            old = []
-            for row in self._database.all(f"SELECT id, time, length(data) {bulk} ORDER BY id LIMIT {PAGE}", creature):
-                if row["time"] >= cutoff and excess <= 0:
-                    break
-                old.append(row["id"])
-                excess -= row[2]
-            if not old:
-                break
-            self._journal.erase(old)
-            await self._recall.forget(creature, old)
+        await self._erase_bulk(creature, cutoff, settings.journal_mb * 2**20)
         self._database.write("DELETE FROM mail WHERE time < ?2 AND (sender = ?1 OR recipient = ?1)", creature, cutoff)
         history = MemoryFolder(self._config.home, creature).history
         if history.repository.exists():
             await asyncio.to_thread(history.cut_before, cutoff)
             await asyncio.to_thread(history.tidy)
+
+    async def _erase_bulk(self, creature: str, cutoff: float, room: float) -> None:
+        """Newest first and a page at a time, so that a long journal does not hold up the host."""
+        cursor = NEWEST
+        while rows := self._database.all(EARLIER, creature, cursor):
+            old = []
+            for number, time, size in rows:
+                room -= size
+                if size and (time < cutoff or room < 0):
+                    old.append(number)
+            if old:
+                self._journal.erase(old)
+                await self._recall.forget(creature, old)
+            cursor = rows[-1]["id"]
+            await asyncio.sleep(0)
