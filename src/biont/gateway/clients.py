@@ -37,11 +37,15 @@ def connect(model: Model, env: Mapping[str, str]) -> Client[Any]:
 
         return OpenRouterModel(model.id, provider=OpenRouterProvider(api_key=key, base_url=url))
 
+    from pydantic_ai.models import create_async_httpx2_client
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(api_key=key, base_url=url)
+    from biont.gateway.chat_client import ChatClient
+
+    client = ChatClient(api_key=key, base_url=url, http_client=create_async_httpx2_client())
+    provider = OpenAIProvider(openai_client=client)
     if model.provider == "openai-responses":
         return OpenAIResponsesModel(model.id, provider=provider)
     if not url or model.id.startswith(("gpt-5", "gpt-6", "o1", "o3", "o4")):

@@ -10,6 +10,7 @@ UNKNOWN_OUTCOME = (
     "Check before you repeat it."
 )
 CARRY_ON = "(Go on.)"
+NOT_PLAIN = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def repair(messages: list[Message]) -> list[Message]:
@@ -22,23 +23,29 @@ def repair(messages: list[Message]) -> list[Message]:
             continue
         if message.role != "assistant":
             role = "system" if message.role == "system" and opening and not message.images else "user"
-            mended.append(message.model_copy(update={"role": role, "tool_calls": []}))
+            mended.append(_with(message, role=role, tool_calls=[]))
             continue
         if opening:
             mended.append(Message(role="user", content=CARRY_ON))
         results = _results_after(messages, position)
         calls = [_sound_call(call, used_ids) for call in message.tool_calls]
-        mended.append(message.model_copy(update={"tool_calls": calls, "images": []}))
+        mended.append(_with(message, tool_calls=calls, images=[]))
         for given, call in zip(message.tool_calls, calls, strict=True):
             result = next((each for each in results if each.tool_call_id == given.id), None)
             if result:
                 results.remove(result)
-            content = (result.content if result.content.strip() else "(no output)") if result else UNKNOWN_OUTCOME
-            images = result.images if result else []
-            mended.append(Message.model_construct(role="tool", tool_call_id=call.id, content=content, images=images))
+            result = result or Message(role="tool", content=UNKNOWN_OUTCOME)
+            content = result.content if result.content.strip() else "(no output)"
+            mended.append(_with(result, tool_call_id=call.id, content=content, tool_calls=[]))
     if not mended or mended[-1].role in ("system", "assistant"):
         mended.append(Message(role="user", content=CARRY_ON))
     return mended
+
+
+def _with(message: Message, **fields: object) -> Message:
+    """Nearly every message is sound, and comes by again in each round."""
+    same = all(getattr(message, name) == value for name, value in fields.items())
+    return message if same else message.model_copy(update=fields)
 
 
 def _results_after(messages: list[Message], position: int) -> list[Message]:
@@ -53,14 +60,16 @@ def _results_after(messages: list[Message], position: int) -> list[Message]:
 
 def _sound_call(call: Call, used_ids: set[str]) -> Call:
     call_id = _plain(call.id, "call")
-    spare_ids = (f"call_{number}" for number in itertools.count(len(used_ids)))
-    while call_id in used_ids:
-        call_id = next(spare_ids)
+    if call_id in used_ids:
+        spare_ids = (f"call_{number}" for number in itertools.count(len(used_ids)))
+        call_id = next(each for each in spare_ids if each not in used_ids)
     used_ids.add(call_id)
     whole = call.function.arguments.strip() and parsed_arguments(call) is not None
-    function = Function(name=_plain(call.function.name, "tool"), arguments=call.function.arguments if whole else "{}")
-    return Call(id=call_id, function=function)
+    name = _plain(call.function.name, "tool")
+    if whole and (call_id, name) == (call.id, call.function.name):
+        return call
+    return Call(id=call_id, function=Function(name=name, arguments=call.function.arguments if whole else "{}"))
 
 
 def _plain(name: str, otherwise: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or otherwise
+    return NOT_PLAIN.sub("_", name)[:64] or otherwise

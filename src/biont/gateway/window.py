@@ -49,9 +49,13 @@ def fit(request: ChatRequest, messages: list[Message], model: Model, window: int
     kept: list[list[Message]] = []
     used, dropped = 0, False
     for whole in _rounds(messages[len(system) :]):
-        longest = room // 2 // len(whole) if sum(map(size, whole)) > room // 2 else room
-        kept.append([_cut(message, longest, keep) for message in whole])
-        used += sum(map(size, kept[-1]))
+        needed = sum(map(size, whole))
+        if needed > room // 2:
+            kept.append([_cut(message, room // 2 // len(whole), keep) for message in whole])
+            needed = sum(map(size, kept[-1]))
+        else:
+            kept.append(whole)
+        used += needed
         if used > room:
             # Drop plenty at once: each drop costs the provider's cache.
             kept, dropped = _thinned(kept, room * 2 // 3), True

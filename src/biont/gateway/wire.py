@@ -41,8 +41,8 @@ class Message(BaseModel):
 
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
-    images: list[ImageUrl] = []
-    tool_calls: list[Call] = []
+    images: list[ImageUrl] = Field(default_factory=list)  # a plain default would be deep-copied for each message
+    tool_calls: list[Call] = Field(default_factory=list)
     tool_call_id: str = ""
     failed: bool | None = None
     """Biont's addition: whether a tool result is an error."""

@@ -60,8 +60,8 @@ class Wake:
             if compaction.is_full(self.run, self.talk, self.toolbox.schemas()):
                 compaction.carry_over(self.run, self.talk, summarise=True)
             told = "\n".join(filter(None, news))
-            self.talk.hear(told, partial(self._on_messages, told))
-            work.save(self.run)
+            if self.talk.hear(told, partial(self._on_messages, told)) or told:
+                work.save(self.run)
             step = self.talk.step(self.toolbox, self._model())
             self.cycle.witness(step)
             news = self._learn_from(step) + self._tire(step)

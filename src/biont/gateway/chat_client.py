@@ -1,0 +1,25 @@
+"""OpenAI's client, less its walk over every message and tool, which costs more with each round and changes nothing."""
+
+from functools import cached_property
+from typing import Any
+
+from openai import AsyncOpenAI, omit
+from openai.resources.chat import AsyncChat, AsyncCompletions
+
+
+class _Completions(AsyncCompletions):
+    async def create(self, *, messages: Any, tools: Any = omit, extra_body: Any = None, **rest: Any) -> Any:
+        as_they_are = {"messages": messages, "tools": tools, **(extra_body or {})}
+        return await super().create(messages=[], extra_body=as_they_are, **rest)
+
+
+class _Chat(AsyncChat):
+    @cached_property
+    def completions(self) -> AsyncCompletions:
+        return _Completions(self._client)
+
+
+class ChatClient(AsyncOpenAI):
+    @cached_property
+    def chat(self) -> AsyncChat:
+        return _Chat(self)
