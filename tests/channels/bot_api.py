@@ -271,7 +271,9 @@ class BotApi:
 def _handler(api):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            length = int(self.headers.get("Content-Length", 0))
+            if len(body := self.rfile.read(length)) < length:
+                return  # the sender was killed
             try:
                 result = api.answer(
                     self.path, self._values(body), lambda: bool(select.select([self.connection], [], [], 0)[0])
