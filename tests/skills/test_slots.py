@@ -100,3 +100,15 @@ def test_a_procedure_whose_slots_would_stay_empty_is_refused(mind, template, com
 def test_no_request_or_template_breaks_the_matcher(mind, request_, template):
     found = mind.slots.match(template, request_, {})
     assert found is None or all(value in request_ for value in found.values())
+
+
+quotable = st.text("aZ9 é;$'`*-/", min_size=1, max_size=10).map(lambda value: (f'"{value}"', value))
+bare = st.from_regex(r"[a-z]{1,4}[0-9][a-z./_-]{0,4}[a-z]", fullmatch=True).map(lambda value: (value, value))
+
+
+@settings(max_examples=60)
+@given(quotable | bare, quotable | bare, st.sampled_from(["Copy $A to $B", "${B} (not $A) is the one, yes $B."]))
+def test_the_values_put_into_a_template_are_the_ones_read_from_it(mind, a, b, template):
+    request = mind.filling.as_text(template, {"A": a[0], "B": b[0]})
+    assert mind.slots.match(template, request, {}) == {"A": a[1], "B": b[1]}
+    assert mind.slots.match(template, f"Do not {request}", {}) is None
