@@ -15,6 +15,7 @@ from fastapi import FastAPI
 
 import biont
 from biont.api.access import Access
+from biont.api.connections import Connection
 from biont.api.creature import listener
 from biont.api.on_demand import with_routes
 from biont.api.owner_channels import channel_routes
@@ -115,6 +116,7 @@ def _http_config(host: Host, access: Access) -> uvicorn.Config:
         log_config=None,
         access_log=False,
         lifespan="off",
+        http=Connection,
         ws=cast(type[asyncio.Protocol], websocket_protocol),
         proxy_headers=False,
         timeout_graceful_shutdown=2,

@@ -4,14 +4,15 @@ import asyncio
 import json
 import secrets
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field, RootModel
 from starlette.types import ASGIApp, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
+from biont.api.connections import RunConnection
 from biont.api.creature_memory import memory_routes
 from biont.api.creature_messages import message_routes
 from biont.api.creature_requests import EVENT_BYTES, EventId, body, parsed, run_of
@@ -50,7 +51,8 @@ def listener(habitat: Habitat) -> Callable[[Run], asyncio.Protocol]:
     builders += [lambda: skill_routes(habitat)]
     app = _tracked(limit_body(with_routes(_routes(habitat), builders)))
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", proxy_headers=False, ws="none")
-    return lambda run: HttpToolsProtocol(config, ServerState(), {"run": run})
+    states: WeakKeyDictionary[Run, ServerState] = WeakKeyDictionary()
+    return lambda run: RunConnection(config, states.setdefault(run, ServerState()), {"run": run})
 
 
 def _tracked(app: ASGIApp) -> ASGIApp:
