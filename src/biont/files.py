@@ -1,6 +1,7 @@
 """File handling that survives a crash, and that is safe on folders a creature can write."""
 
 import contextlib
+import io
 import os
 import stat
 import subprocess
@@ -14,13 +15,23 @@ Tree = dict[str, bytes]
 """A folder's files by relative path."""
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """It stops at the limit, since a pipe or a device states no size."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise BiontError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise BiontError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > max_bytes:
+        raise BiontError(f"{path} is larger than {max_bytes >> 20} MB. Make it smaller.")
+    return content
+
+
+def read_text(path: Path, max_bytes: int = 32 << 20) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, max_bytes)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise BiontError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:

@@ -19,6 +19,7 @@ from biont.files import read_text
 from biont.home import Home
 
 SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)($|_)")
+MAX_FILE = 1 << 20
 SHORTEST_SECRET = 8  # hiding anything shorter would mangle ordinary words
 
 
@@ -100,7 +101,7 @@ class Config:
         env: dict[str, str] = {}
         for source in (*map(_read_env_file, self.env_files), self._environ):
             env |= {name.upper(): value.strip() for name, value in source.items() if value.strip()}
-        text = read_text(self.home.config) if self.home.config.exists() else ""
+        text = read_text(self.home.config, MAX_FILE) if self.home.config.exists() else ""
         if (
             "BIONT_HOME" not in self._environ
             and Home(Path(env.get("BIONT_HOME", self.home.root))).root != self.home.root
@@ -151,7 +152,7 @@ def _validated(values: dict[str, Any], source: str) -> Settings:
 
 def _read_env_file(path: Path) -> dict[str, str]:
     values = {}
-    for binding in parse_stream(io.StringIO(read_text(path) if path.is_file() else "")):
+    for binding in parse_stream(io.StringIO(read_text(path, MAX_FILE) if path.is_file() else "")):
         if binding.error or (binding.key and binding.value is None):  # a line passed over could be a cap
             text = binding.original.string
             line = binding.original.line + text[: -len(text.lstrip())].count("\n")

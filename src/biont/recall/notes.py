@@ -23,10 +23,8 @@ Fields = dict[str, str | float | None]
 
 def read_notes(path: Path) -> list[Fields]:
     """Every note of a JSON Lines file, or none. Of notes that share an id, the last one stands."""
-    if path.stat().st_size > MAX_FILE:
-        raise BiontError(f"{path} is larger than {MAX_FILE >> 20} MB. Split it.")
     notes = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path, MAX_FILE).split("\n"), 1):
         if line := line.lstrip("\ufeff").strip():  # files that were joined keep their marks
             try:
                 note = checked(json.loads(line))

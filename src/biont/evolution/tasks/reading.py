@@ -29,11 +29,9 @@ def chores() -> tuple[Task, ...]:
 
 
 def _read_lines(path: Path) -> list[Task]:
-    if path.exists() and path.stat().st_size > MAX_FILE:
-        raise BiontError(f"{path} is larger than {MAX_FILE >> 20} MB. Split it.")
     tasks = []
     first_seen: dict[str, int] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path, MAX_FILE).split("\n"), 1):
         if line := line.lstrip("\ufeff").strip():  # files that were joined keep their marks
             try:
                 task = _from_line(json.loads(line))
