@@ -25,6 +25,7 @@ network_option = click.option(
     type=click.Choice(["public", "listed", "none"], case_sensitive=False),
     help="The public internet, only the hosts that you list, or nothing.",
 )
+existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _is_path(genome: str) -> bool:
@@ -78,9 +79,9 @@ def spawn(name: str, purpose: str, genome: str | None, model: str | None, evolve
 @click.command()
 @name_argument
 @click.argument("text")
-@click.option("--wait", is_flag=True, help="Print the reply, or why there is none.")
-@click.option("--image", "images", multiple=True, type=click.Path(True, dir_okay=False, path_type=Path))
-@click.option("--file", "files", multiple=True, type=click.Path(True, dir_okay=False, path_type=Path))
+@click.option("--wait", is_flag=True, help="Print the reply, or fail with why there is none.")
+@click.option("--image", "images", multiple=True, type=existing_file, help="Up to four.")
+@click.option("--file", "files", multiple=True, type=existing_file, help="Saved in its attachments/.")
 def say(name: str, text: str, wait: bool, images: tuple[Path, ...], files: tuple[Path, ...]) -> None:
     """Send a creature a message. A TEXT of - is read from standard input."""
     client = Client()
@@ -130,7 +131,7 @@ def destroy(name: str, yes: bool) -> None:
 @name_argument
 @click.argument("text", required=False)
 def purpose(name: str, text: str | None) -> None:
-    """Show a creature's purpose, or change it to TEXT."""
+    """Show a creature's purpose, or change it to TEXT. A change wakes it, unless it is manual."""
     method, body = ("GET", None) if text is None else ("PATCH", {"purpose": text})
     show(Client().request(method, "creatures", name, body=body)["purpose"])
 
@@ -141,7 +142,10 @@ def purpose(name: str, text: str | None) -> None:
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @json_option
 def tool(name: str, tool_name: str | None, arguments: str, as_json: bool) -> None:
-    """Call one of a creature's tools, or list them."""
+    """Call one of a creature's tools, even while it is stopped, or list them.
+
+    For example: biont tool ada bash '{"command": "ls"}'
+    """
     if tool_name is None:
         tools = Client().request("GET", "creatures", name, "tools")
         rows = [
@@ -165,8 +169,8 @@ COMMANDS = [
     spawn,
     say,
     _switch("start", "Start a stopped, stuck or failed creature."),
-    _switch("stop", "Stop a creature and all its processes, until it is started again."),
-    _switch("wake", "Wake a creature now."),
+    _switch("stop", "Stop a creature and all its processes, until it is started again. Messages are kept for it."),
+    _switch("wake", "Wake a sleeping or stuck creature now."),
     destroy,
     purpose,
     tool,

@@ -63,7 +63,7 @@ def follow(client: Client, name: str, path: tuple[str, ...], ended: Callable[[Js
 @click.option("--wait", is_flag=True, help="Wait for the verdict.")
 @json_option
 def propose(name: str, message: str, wait: bool, as_json: bool) -> None:
-    """Propose a creature's mind/ as it stands."""
+    """Propose a creature's mind/ as it stands. Any verdict is a success; the JSON has `verdict` and `adopted`."""
     client = Client()
     proposal = client.request("POST", "creatures", name, "proposals", body={"message": message})
     if wait and proposal["open"]:
@@ -95,7 +95,10 @@ def update(name: str, wish: str, yes: bool) -> None:
 @name_argument
 @click.argument("switch", type=click.Choice(["on", "off", "auto", "ask", "free"], case_sensitive=False), required=False)
 @click.option(
-    "--rounds", type=click.IntRange(1, 100), metavar="N", help="Run N rounds of self-evaluation and trial now."
+    "--rounds",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="Run N rounds of self-evaluation and trial now. Ctrl+C leaves them running.",
 )
 @click.option("--budget", type=float, metavar="USD", help="For all of those rounds together.")
 @json_option

@@ -15,8 +15,8 @@ from biont.home import Home
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65_535), help="[default: 7770]")
-@click.option("--purpose", metavar="TEXT", help="Also spawn the first creature, with this purpose.")
+@click.option("--port", type=click.IntRange(0, 65_535), help="0 picks a free one. [default: 7770]")
+@click.option("--purpose", metavar="TEXT", help="Also spawn the first creature, unless it lives already.")
 @click.option("--name", default="sprout", show_default=True, help="The first creature's name.")
 @genome_option
 @model_option
@@ -56,7 +56,7 @@ def down() -> None:
 @click.command()
 @click.option("--lift", is_flag=True, help="End the panic.")
 def panic(lift: bool) -> None:
-    """Stop everything now, and keep it stopped until lifted, restarts included."""
+    """Stop everything now, and keep it stopped until lifted, restarts included. It needs a running host."""
     Client().request("DELETE" if lift else "PUT", "panic")
     show("Panic is lifted." if lift else "Everything is stopped. To lift it: biont panic --lift")
 
@@ -72,7 +72,11 @@ def link() -> None:
 @click.command()
 @model_option
 def doctor(model: str | None) -> None:
-    """Check the settings, the sandbox, the keys and the model. It makes one or two small model calls."""
+    """Check the setup, with a remedy for each problem.
+
+    It covers settings, sandbox, user namespaces, programs, disk, keys, browser, recall, voice, Telegram and whether
+    the model calls tools. It makes one or two small model calls, and needs no host.
+    """
     statuses = []
 
     def report(finding: dict[str, Any]) -> None:
@@ -94,7 +98,7 @@ def doctor(model: str | None) -> None:
 
 @click.command("scripted-model")
 @click.argument("script", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="[default: any free one]")
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="0 picks a free one.")
 def scripted_model(script: Path, port: int) -> None:
     """Serve a model that plays SCRIPT, for testing a genome.
 

@@ -87,7 +87,7 @@ def logs(name: str | None, follow: bool, count: int, full: bool, as_json: bool) 
 @click.option("--days", type=click.IntRange(1, 10_000), default=30, show_default=True, help="UTC days to cover.")
 @json_option
 def spend(name: str | None, by: tuple[str, ...], days: int, as_json: bool) -> None:
-    """Show where the money went: by creature, model, day and activity."""
+    """Show where the money went: by creature, model, day and activity, with calls, tokens and cache hits."""
     client = Client()
     if as_json:
         return show_json(client.request("GET", "spend", by=by or DIMENSIONS, creature=name, days=days))

@@ -107,7 +107,7 @@ def history(name: str, number: int | None, count: int, as_json: bool) -> None:
 @number_argument
 @click.option("--no-wait", is_flag=True, help="Do not wait for the outcome.")
 def run(name: str, number: int, no_wait: bool) -> None:
-    """Fire a schedule now, beside its usual times, and show how it went."""
+    """Fire a schedule now, beside its usual times, and print its output or reply, or fail with the cause."""
     client, path = Client(), ("creatures", name, "schedules")
     firing = client.request("POST", *path, str(number), "run")
     while firing["outcome"] == "pending" and not no_wait:

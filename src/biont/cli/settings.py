@@ -45,7 +45,7 @@ def get(key: str | None) -> None:
 @click.argument("value")
 @creature_option
 def set_value(key: str, value: str, creature: str | None) -> None:
-    """Change a setting, such as: budget.daily 5"""
+    """Change a setting in config.toml, with or without a host. For example: budget.daily 5"""
     _change(key, value, creature)
 
 

@@ -31,7 +31,7 @@ SHOWN_PASSAGES, SHOWN_LINES = 3, 30
 @click.option("--wait", is_flag=True, help="Wait for the verdict.")
 @json_option
 def upgrade(name: str, source: str | None, prefer: str | None, by_hand: Path | None, wait: bool, as_json: bool) -> None:
-    """Merge a newer release of a creature's genome into its mind, as a proposal."""
+    """Merge a newer release of a creature's genome into its mind, as a proposal, or fail and show the clashes."""
     client, settled = Client(), _settled_in(by_hand) if by_hand else {}
     wish = {"source": located(source, None).get("genome"), "prefer": prefer, **settled}
     made = client.request("POST", "creatures", name, "upgrade", body=wish)

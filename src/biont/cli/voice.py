@@ -23,7 +23,7 @@ def voice() -> None:
 
 @voice.command()
 def fetch() -> None:
-    """Download the models now, so that the first spoken words need not wait."""
+    """Download the models now, so that the first spoken words need not wait. It needs no host."""
     from biont.speech.service import Speech
 
     config = _config()
@@ -35,7 +35,7 @@ def fetch() -> None:
 @voice.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def hear(file: Path) -> None:
-    """Print the words in a recording."""
+    """Print the words in a recording. It needs no host."""
     from biont.speech.service import MAX_BYTES
 
     with file.open("rb") as opened:
@@ -49,7 +49,7 @@ def hear(file: Path) -> None:
 @click.argument("text")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def say(text: str, file: Path) -> None:
-    """Speak TEXT into a .wav or .ogg FILE, as a reply would be spoken."""
+    """Speak TEXT into a .wav or .ogg FILE, as a reply would be spoken. It needs no host."""
     from biont.speech.wording import script
 
     if (ending := file.suffix.lower()) not in (".wav", ".ogg"):

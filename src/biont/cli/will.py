@@ -35,7 +35,7 @@ def goal(
     closed: bool,
     **terms: object,
 ) -> None:
-    """List a creature's goals, or give it the goal TITLE."""
+    """List a creature's goals, or give it the goal TITLE and wake it."""
     client = Client()
     states = {"done": done, "abandoned": abandon, "active": revive}
     changes = [{"id": number, "state": state} for state, number in states.items() if number is not None]

@@ -58,6 +58,6 @@ class Settings(Section):
     genomes: Genomes = Genomes.model_validate({})
     bounds: dict[Annotated[str, Caseless], Annotated[tuple[float, float], AfterValidator(_ordered)]] = Field(
         default={},
-        description="The lowest and highest value of whatever a mind may tune, such as the dreamer's rhythms.",
+        description="Each is `NAME = [lowest, highest]`, for something that a mind may tune, such as a rhythm.",
     )
     host: Host = Host.model_validate({})

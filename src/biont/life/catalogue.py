@@ -46,6 +46,7 @@ class Catalogue:
         self._supervisor = supervisor
         self._host_tools = {tool.name: tool for tool in tools}
         self._granted: list[Callable[[str], Iterable[Tool]]] = []
+        self.groups: dict[ToolGroup, list[Tool]] = {}
         self._described: dict[str, tuple[object, list[Json]]] = {}
 
     def offer(self, tools: Iterable[Tool]) -> None:
@@ -56,6 +57,7 @@ class Catalogue:
         self._granted.append(tools_of)
 
     def offer_group(self, group: ToolGroup, tools: Sequence[Tool]) -> None:
+        self.groups.setdefault(group, []).extend(tools)
         self.offer_some(lambda creature: tools if group in self._services.grants.of(creature).tools else ())
 
     def host_tools(self, creature: str | None = None) -> list[Json]:

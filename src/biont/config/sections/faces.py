@@ -15,11 +15,17 @@ from biont.config.sections.fields import (
 
 
 class Telegram(Section):
-    api_url: str = Field("https://api.telegram.org", pattern=r"^https?://[^/\s]+", description="The Bot API's address.")
+    api_url: str = Field(
+        "https://api.telegram.org",
+        pattern=r"^https?://[^/\s]+",
+        description="The Bot API's address. The token is `TELEGRAM_BOT_TOKEN`.",
+    )
     quiet_hours: Annotated[str, AfterValidator(checked_hours)] = Field(
         "22:00-08:00", description="When a creature's unasked words are held. `off`: never."
     )
-    timezone: Annotated[str, AfterValidator(checked_zone)] | None = Field(None, description="Unset: the host's own.")
+    timezone: Annotated[str, AfterValidator(checked_zone)] | None = Field(
+        None, description="Of the quiet hours, such as `Europe/Berlin`. Unset: the host's own."
+    )
     unasked_per_hour: int = Field(4, ge=0, description="Unasked messages from one creature; more are held.")
     poll_seconds: int = Field(25, ge=1, le=50, description="How long one poll waits for news.")
     timeout_seconds: float = Field(20, gt=0, description="For an answer, beyond a poll's own wait.")
@@ -51,7 +57,9 @@ class Host(Section):
     bind: str = Field("127.0.0.1", description="Any address but loopback needs `public_names`.")
     public_names: Chain = Field([], description="Host names, besides loopback, under which the host may be reached.")
     traces: str = Field(
-        "", pattern=r"^(https?://\S+)?$", description="An OTLP address for spans, like http://127.0.0.1:4318/v1/traces."
+        "",
+        pattern=r"^(https?://\S+)?$",
+        description="An OTLP address for spans, like `http://127.0.0.1:4318/v1/traces`.",
     )
 
     @model_validator(mode="after")

@@ -60,7 +60,9 @@ class Skills(Section):
     hours: Annotated[str, AfterValidator(checked_hours)] = Field(
         "22:00-08:00", description="When creatures may invent. `00:00-24:00`: at any time. `off`: never."
     )
-    timezone: Annotated[str, AfterValidator(checked_zone)] | None = Field(None, description="Unset: the host's own.")
+    timezone: Annotated[str, AfterValidator(checked_zone)] | None = Field(
+        None, description="Of those hours. Unset: the host's own."
+    )
     quiet_load: float = Field(0.5, ge=0, description="The machine is quiet below this load average for each core.")
     max_inventions: int = Field(3, ge=0, le=20, description="Inventions of one creature that may wait for you.")
 

@@ -15,11 +15,17 @@ class Price(Section):
 
 
 class ModelEntry(Section):
-    provider: Annotated[Provider, Caseless] = Field("openai-chat", description="The wire format.")
+    provider: Annotated[Provider, Caseless] = Field(
+        "openai-chat",
+        description="The wire format: `anthropic`, `openai-chat`, `openai-responses`, `google`, `vertex` or "
+        "`openrouter`.",
+    )
     id: str = Field(min_length=1, description="The model's name at the provider.")
     base_url: str | None = Field(None, pattern=r"^https?://[^/\s]+", description="Unset: the provider's own service.")
     api_key_env: str | None = Field(None, description="The environment variable that holds the key.")
-    context: int | None = Field(None, ge=512, description="The window in tokens.")
+    context: int | None = Field(
+        None, ge=512, description="The window in tokens. Unset: the published one (at most 200,000), or 32,768."
+    )
     price: Price | None = Field(None, description="Unset: the published price, if there is one.")
     local: bool | None = Field(None, description="Unset: true if `base_url` is a loopback or private address.")
 

@@ -9,7 +9,9 @@ from biont.config.sections.fields import Caseless, Section
 
 class Sandbox(Section):
     backend: Annotated[Literal["bubblewrap", "docker", "podman", "kubernetes", "none"], Caseless] = Field(
-        "bubblewrap", description="`none` runs minds with your own rights, which voids every promise."
+        "bubblewrap",
+        description="`bubblewrap`, `docker`, `podman`, `kubernetes`, or `none`, which runs minds with your own "
+        "rights and voids every promise.",
     )
     memory_mb: int = Field(6144, ge=64, description="For all processes of a run together.")
     processes: int = Field(1024, ge=8, description="Processes and threads in a run.")
@@ -25,9 +27,13 @@ class Containers(Section):
         max_length=400,
         description="What sandboxes start from. Empty: Python's slim image.",
     )
-    build_network: str = Field("", max_length=200, description="The engine's network for builds. Empty: its usual.")
+    build_network: str = Field(
+        "", max_length=200, description="The engine's network for builds, such as `none`. Empty: its usual."
+    )
     build_seconds: float = Field(1800, gt=0, description="For fetching or building one image.")
-    inside: bool = Field(False, description="Whether the host is itself in one of the engine's containers.")
+    inside: bool = Field(
+        False, description="Whether the host is itself in one of the engine's containers. `compose.yaml` sets it."
+    )
 
 
 class Kubernetes(Section):

@@ -1,22 +1,23 @@
-"""The manual against the product: its commands parse, its links lead somewhere, and it leaves nothing out."""
+"""The manual against the product: its commands parse, its links lead somewhere, and its reference is current."""
 
+import asyncio
 import itertools
 import re
 import shlex
 from pathlib import Path
 
 import click
-from pydantic import BaseModel
 
 from biont.cli import cli
-from biont.config import Settings
+from scripts import reference
+from tests.manual import reader
+from tests.manual.reader import ROOT
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [*reader.PAGES, *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def shown_commands(page):
-    for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+    for block in reader.blocks(page):
         lexer = shlex.shlex(re.sub(r"\\\n", " ", block).replace("\n", "\n; "), posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         for is_operator, words in itertools.groupby(lexer, lambda word: word in (";", "&&", "|", "<", ">", "<<")):
@@ -44,12 +45,9 @@ def test_every_command_that_is_shown_has_the_options_that_it_is_shown_with():
     assert unknown_in(["skill", "list", "ada", "--colour"])
 
 
-def test_every_command_and_every_setting_is_listed():
-    commands, settings = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "settings"))
-    assert [name for name in cli.commands if not re.search(rf"`{name}\b", commands)] == []
-    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", settings, re.MULTILINE | re.DOTALL))
-    keys = [(name, key) for name, part in Settings() if isinstance(part, BaseModel) for key in type(part).model_fields]
-    assert [(name, key) for name, key in keys if f"`{key}`" not in sections.get(name, "")] == []
+def test_the_reference_is_current():
+    stale = [page.name for page, text in asyncio.run(reference.pages()).items() if page.read_text() != text]
+    assert not stale, "To mend this, run: python scripts/reference.py"
 
 
 def test_every_link_leads_to_a_page_and_a_heading():
