@@ -1,0 +1,244 @@
+"""Starts the runs that are due, and keeps hold of all work under way so that it can be ended."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from biont.errors import BiontError, Conflict
+from biont.life.background import YIELDED, Background
+from biont.life.creatures import BLOCKED, Creature
+from biont.life.dreams import Dreams
+from biont.life.runner import Runner
+from biont.life.running import Running, cancel, outcome
+from biont.life.runs import Ending, Run
+from biont.life.services import Services
+from biont.life.subtask_runs import SubtaskRuns
+from biont.life.wakes import Wakes
+from biont.life.wishes import Wishes, look_for_work
+from biont.sandbox import Unavailable
+from biont.store import events
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+LOOK_SECONDS = 2  # the calendar can jump and settings files can change, and nothing announces either
+MAX_THINKING = 4  # background thoughts at once, so that they leave room and a local model to real work
+PANIC = "Panic is on, so nothing runs. To lift it: biont panic --lift"
+FOR_UPKEEP = Ending("interrupted", "The host interrupted it to work on its files.")
+
+
+class Dispatcher:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._runner = runner
+        self.dreams = Dreams(services, runner)
+        self._wakes = Wakes(services, runner, self.dreams)
+        self._running = Running(self._finish)
+        self._background = Background(services, runner, self.dreams)
+        self._subtasks = SubtaskRuns(services, runner, self._running)
+        self._beside: dict[asyncio.Task[Any], str] = {}
+        self._lasting: dict[asyncio.Task[Any], str] = {}
+        self.on_run_end: Callable[[Run, Ending], Ending] = lambda _, ending: ending
+        """Sees each ending before it takes effect, and may put another in its place."""
+        self.before_waking: Callable[[], None] = lambda: None
+        """May deliver messages that have waited for their creature to be free."""
+        self._held: set[str] = set()
+        self._pausing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._nudge = asyncio.Event()
+        self._closing = False
+        self.settings_problem: str | None = None
+        self.panicking = services.database.one("SELECT 1 FROM switches WHERE name = 'panic'") is not None
+
+    async def serve(self) -> None:
+        while True:
+            self._nudge.clear()
+            wait: float = LOOK_SECONDS
+            try:
+                self.take_up_settings()
+                self.tick()
+                if (due := self._services.creatures.next_due()) and due > self._services.clock():
+                    wait = min(wait, due - self._services.clock())
+            except Exception:  # a full disk, say: the store is unchanged, so the next look tries again
+                log.exception("The supervisor could not do its round")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._nudge.wait()
+
+    def tick(self) -> None:
+        """Start every run that is due and has room. Only one at a time writes a creature's memory."""
+        awake = {run.creature for run in self._running if run.entry in ("wake", "dream", "background")}
+        for creature in self._services.creatures.awake():
+            if creature.name not in awake:
+                self._wakes.end_abandoned(creature)
+        if self.panicking or self._closing:
+            return
+        self._tend_subtasks()
+        self.before_waking()
+        self._make_way()
+        busy = awake | self._held
+        room = max(0, self._services.config.settings.life.max_awake - len(awake))
+        for creature in [each for each in self._services.creatures.due_to_dream() if each.name not in busy][:room]:
+            run = self.dreams.begin(creature)
+            self._running.launch(run, self.dreams.dream(run, creature))
+            busy, room = busy | {creature.name}, room - 1
+        due = self._services.creatures.due(room + len(busy))
+        for creature in [each for each in due if each.name not in busy][:room]:
+            run, given = self._wakes.begin(creature)
+            self._running.launch(run, self._runner.execute(run, creature, given))
+            room -= 1
+        thinkers = [each for each in self._services.creatures.due_to_think() if each.name not in busy]
+        for creature in [each for each in thinkers if not self.is_running(each.name)][:room]:
+            if sum(run.entry == "background" for run in self._running) < MAX_THINKING:
+                run = self._background.begin(creature)
+                self._running.launch(run, self._background.think(run, creature))
+
+    def _tend_subtasks(self) -> None:
+        for subtask in self._subtasks.tend(self._held):
+            with self._services.database.transaction(durable=True), contextlib.suppress(Conflict):  # a full inbox
+                self.deliver(subtask.creature, "subtask", subtask.report())
+                self._services.subtasks.change(subtask.id, heard=True)
+
+    def _make_way(self) -> None:
+        now = self._services.clock()
+        for run in [run for run in self._running if run.entry == "background"]:
+            creature = self._services.creatures.get(run.creature)
+            if not creature.may_think or any(due and due <= now for due in (creature.wake_at, creature.dream_at)):
+                self._running.cut_short(run, YIELDED)
+
+    def take_up_settings(self) -> None:
+        try:
+            if not self._services.config.refresh():
+                return
+        except BiontError as error:
+            self.settings_problem = str(error)
+            self._services.journal.record(events.Notice(f"{error} The earlier settings stay in force."))
+            return
+        self.settings_problem = None
+        self._services.gateway.forget_windows()
+        self.unblock(self._services.creatures.all())
+
+    def unblock(self, creatures: Iterable[Creature]) -> None:
+        for creature in creatures:
+            if creature.reason in BLOCKED:
+                self._wakes.rouse(creature, creature.cause)
+        self._nudge.set()
+
+    def nudge(self) -> None:
+        self._nudge.set()
+
+    def deliver(self, name: str, sender: str, text: str, images: Sequence[str] = (), key: str | None = None) -> int:
+        """Accept a message for good, and wake its creature. A resend under the same `key` changes nothing."""
+        services = self._services
+        creature = services.creatures.get(name)
+        if known := services.inbox.known(creature.name, key):
+            return known
+        with services.database.transaction(durable=True):
+            message = services.inbox.accept(creature.name, events.Message(sender, text, list(images)), key)
+            self._wakes.rouse(creature, "message")
+        self._nudge.set()
+        return message
+
+    def is_running(self, name: str) -> bool:
+        return any(run.creature == name for run in self._running)
+
+    def is_busy(self, name: str) -> bool:
+        return self.is_running(name) or name in self._beside.values()
+
+    def is_thinking(self) -> bool:
+        return any(run.thinking for run in self._running)
+
+    def may_run(self, name: str) -> bool:
+        return not (self.panicking or self._closing or name in self._held)
+
+    def beside(self, name: str, work: Coroutine[Any, Any, Result], *, lasting: bool = False) -> asyncio.Task[Result]:
+        """Do other work for a creature, such as a trial. Whatever ends its runs cancels this too.
+
+        `lasting` work, such as a service, does not make the creature busy.
+        """
+        try:
+            name = self._allowed(name).name
+        except BiontError:
+            work.close()
+            raise
+        task = asyncio.create_task(work)
+        tasks = self._lasting if lasting else self._beside
+        tasks[task] = name
+        task.add_done_callback(tasks.pop)
+        return task
+
+    def apart(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """Do work that is no creature's. Panic and the host's end cancel it."""
+        if self.panicking or self._closing:
+            work.close()
+            raise Conflict(PANIC if self.panicking else "The host is stopping.")
+        task = asyncio.create_task(work)
+        self._beside[task] = ""
+        task.add_done_callback(self._beside.pop)
+        return task
+
+    @contextlib.asynccontextmanager
+    async def paused(self, name: str, ending: Ending = FOR_UPKEEP, *, lasting_too: bool = True) -> AsyncIterator[None]:
+        """End a creature's runs and start none until the block ends. Interrupted work then goes on."""
+        async with self._pausing[name]:
+            self._held.add(name)
+            try:
+                await self._end_runs(ending, name, lasting_too=lasting_too)
+                yield
+            finally:
+                self._held.discard(name)
+                self._nudge.set()
+
+    async def close(self) -> None:
+        self._closing = True
+        await self._end_runs(Ending("interrupted", "The host stopped while it was awake."))
+
+    async def errand(self, name: str, entry: str, given: Mapping[str, Any], by: str = "owner") -> Any:
+        """Run an entry point other than the wake, beside it if need be, and return its result."""
+        async with self._pausing[self._services.creatures.get(name).name]:  # upkeep takes only a moment
+            creature = self._allowed(name)
+        run = self._runner.open(creature, entry, by, "tool")
+        task = self._running.launch(run, self._runner.execute(run, creature, given))
+        await asyncio.wait([task])
+        ending = outcome(run, task)
+        if ending.kind != "done":
+            raise (Unavailable if ending.kind == "sandbox" else Conflict)(self._services.config.scrub(ending.detail))
+        return self._services.config.scrub(ending.result)
+
+    def _allowed(self, name: str) -> Creature:
+        creature = self._services.creatures.get(name)
+        if self.panicking:
+            raise Conflict(PANIC)
+        if creature.name in self._held or self._closing:
+            raise Conflict(f"The host is busy with {creature.name}. Try again in a moment.")
+        return creature
+
+    def _finish(self, run: Run, ending: Ending) -> None:
+        ends = {
+            "wake": self._wakes.end,
+            "dream": self.dreams.end,
+            "background": self._background.end,
+            "subtask": self._subtasks.end,
+        }
+        try:
+            ending = self.on_run_end(run, ending)
+            if run.entry in ends:
+                ends[run.entry](run, ending)
+            else:
+                self._runner.close(run.id, ending)
+            if run.entry == "call":
+                look_for_work(self._services, run.creature, Wishes.of(ending.result).idle_in)
+        except Exception:  # the creature still shows as awake, so a later tick ends the wake
+            log.exception("Could not record the end of a run of %s", run.creature)
+        else:
+            self._nudge.set()
+
+    async def _end_runs(self, ending: Ending, only: str | None = None, *, lasting_too: bool = True) -> None:
+        others = self._beside | (self._lasting if lasting_too else {})
+        tasks = [task for task, name in others.items() if only in (None, name)]
+        for task in tasks:
+            cancel(task)
+        tasks += [self._running.cut_short(run, ending) for run in self._running if only in (None, run.creature)]
+        if tasks:
+            await asyncio.wait(tasks)
