@@ -17,6 +17,8 @@ from biont.config.settings import Dollars
 from biont.errors import BiontError, Conflict, NotFound
 from biont.evolution.records import Proposal
 from biont.evolution.tasks import Split
+from biont.evolution.tasks.model import MAX_COMMAND
+from biont.evolution.tasks.reading import MAX_TASKS
 from biont.gateway.wire import Json
 from biont.host import Host
 from biont.life import genomes
@@ -28,6 +30,7 @@ from biont.life.supervisor import PANIC
 from biont.sdk.diffs import unified
 
 Words = Annotated[str, Field(max_length=20_000), AfterValidator(not_blank)]
+Label = Annotated[str, Field(max_length=200)]
 SPLITS: tuple[Split, ...] = ("practice", "held-out", "report")
 
 
@@ -46,19 +49,19 @@ class NewRequest(Body):
 
 
 class Rollback(Body):
-    to: str | None = Field(None, description="A proposal's number or a version. Unset: the last stable one before.")
+    to: Label | None = Field(None, description="A proposal's number or a version. Unset: the last stable one before.")
 
 
 class TaskRun(Body):
-    ids: list[str] = []
+    ids: list[Label] = Field([], max_length=MAX_TASKS)
     split: Split = "practice"
-    version: str | None = None
+    version: Label | None = None
     budget: Dollars | None = None
 
 
 class NewCapture(Body):
     message: EventId | None = None
-    check: str | None = None
+    check: str | None = Field(None, max_length=MAX_COMMAND)
 
 
 def proposal_view(host: Host, proposal: Proposal) -> Json:

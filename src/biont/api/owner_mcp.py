@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import AsyncIterator
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
@@ -16,7 +17,9 @@ from biont.reach.mcp.wire import Json
 
 
 class Choice(BaseModel):
-    tools: list[str] | None = Field(None, max_length=500, description="Null: the usual ones.")
+    tools: list[Annotated[str, Field(max_length=200)]] | None = Field(
+        None, max_length=500, description="Null: the usual ones."
+    )
     new: bool = Field(False, description="Also any tool that its mind gains from now on.")
 
 

@@ -47,7 +47,7 @@ class Choice(BaseModel):
     model: str = Field(min_length=1, max_length=500)
     key: SecretStr | None = Field(default=None, description="For a hosted provider. It is saved in the home's .env.")
     address: str | None = Field(
-        default=None, pattern=r"^https?://[\w.:/\[\]-]+$", description="For a server of your own."
+        default=None, max_length=500, pattern=r"^https?://[\w.:/\[\]-]+$", description="For a server of your own."
     )
 
 

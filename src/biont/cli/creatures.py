@@ -25,6 +25,8 @@ network_option = click.option(
     type=click.Choice(["public", "listed", "none"], case_sensitive=False),
     help="The public internet, only the hosts that you list, or nothing.",
 )
+MAX_TYPED, MAX_IMAGE = 1 << 20, 5 << 20  # the host allows less text, and says so
+MAX_FILE = 23 << 20  # as base64, that fills a request
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -86,12 +88,9 @@ def say(name: str, text: str, wait: bool, images: tuple[Path, ...], files: tuple
     """Send a creature a message. A TEXT of - is read from standard input."""
     client = Client()
     body = {
-        "text": sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if text == "-" else text,
-        "files": [{"name": path.name, "content": base64.b64encode(path.read_bytes()).decode()} for path in files],
-        "images": [
-            f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
-            for path in images
-        ],
+        "text": sys.stdin.buffer.read(MAX_TYPED).decode("utf-8-sig", errors="replace") if text == "-" else text,
+        "files": [{"name": path.name, "content": _in_base64(path, MAX_FILE)} for path in files],
+        "images": [f"data:{mimetypes.guess_type(path)[0]};base64,{_in_base64(path, MAX_IMAGE)}" for path in images],
     }
     message = client.request("POST", "creatures", name, "messages", body=body)
     if not wait:
@@ -103,6 +102,12 @@ def say(name: str, text: str, wait: bool, images: tuple[Path, ...], files: tuple
     if message["reply"] is None:
         raise BiontError(f"No reply. {message['why']}")
     show(message["reply"])
+
+
+def _in_base64(path: Path, max_bytes: int) -> str:
+    from biont.files import read_bytes
+
+    return base64.b64encode(read_bytes(path, max_bytes)).decode()
 
 
 def _switch(verb: str, explanation: str) -> click.Command:

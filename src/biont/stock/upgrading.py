@@ -23,10 +23,10 @@ from biont.stock.package import Package
 class Wish(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    source: str | None = Field(None, description="Unset: where its genome came from.")
+    source: str | None = Field(None, max_length=sources.MAX_SOURCE, description="Unset: where its genome came from.")
     prefer: Preference | None = Field(None, description="The side that wins each clash.")
     by_hand: dict[str, str] = Field({}, description="The text of files that clash. An empty one is removed.")
-    merge: str | None = Field(None, description="That of the answer which `by_hand` was made from.")
+    merge: str | None = Field(None, max_length=200, description="That of the answer which `by_hand` was made from.")
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Pairing(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str = Field(max_length=100)
-    creature: str | None = Field(None, description="Unset: the creature of that name, or the only one.")
+    creature: str | None = Field(None, max_length=64, description="Unset: the creature of that name, or the only one.")
     kind: Kind = "k10"
     address: str | None = Field(
         None,
