@@ -52,6 +52,7 @@ def test_env_files_work_as_people_save_them(home, saved):
         ("config.toml", b"[budget]\ndaily = nan", "budget.daily"),
         ("config.toml", b"[budget]\ndaily = 1\nDaily = 2", "given twice"),
         ("config.toml", b"\n[budget", "not valid TOML"),
+        ("config.toml", "[budget]\ndaily =\u00a05\n".encode(), "line 2.* no-break space"),
         ("config.toml", "[budget]".encode("utf-16"), "Save it as UTF-8"),
         ("config.toml", b'[host]\nbind = "0.0.0.0"', "opens the host to the network"),
         ("config.toml", b'[host]\nbind = "0.0.0.0"\npublic_names = ["a"]\nauth = false', "host.auth: no such name"),

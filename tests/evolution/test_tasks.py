@@ -137,6 +137,8 @@ def test_lines_are_read_however_they_were_saved(tmp_path):
     ("line", "words"),
     [
         ("{", "not valid JSON"),
+        ('{"id": "a"},', "no comma after it"),
+        ("{\u201cid\u201d: 1}", "left double quotation mark"),
         ("[]", "must be an object"),
         ({"id": "FIRST"}, "on line 1 too"),
         ({"instruction": None}, "instruction: is required"),

@@ -92,6 +92,8 @@ def test_skills_are_read_as_people_save_them_and_bad_ones_are_refused_by_cause(t
     bad = {
         "between two lines": "Just words.",
         "not YAML": "---\nname: a\ndescription: b: c\n---",
+        "no-break space": "---\nname: a\ndescription:\u00a0b\n---",
+        "control code 0x1b": "---\nname: a\ndescription: \x1b[1mb\n---",
         "needs a description": "---\nname: a\n---",
         "gives the name": PAGE.replace("brew-tea", "../up"),
         "not UTF-8": PAGE.encode("utf-16"),

@@ -13,7 +13,7 @@ from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
 from biont.config.settings import Settings
-from biont.config.validation import first_problem
+from biont.config.validation import first_problem, lookalike_in
 from biont.errors import BiontError
 from biont.files import read_text
 from biont.home import Home
@@ -117,7 +117,9 @@ def parse_settings(text: str, source: str) -> Settings:
     try:
         return _validated(tomllib.loads(text), source)
     except tomllib.TOMLDecodeError as error:
-        raise BiontError(f"{source} is not valid TOML: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        hint = lookalike_in(text.split("\n")[int(place[1]) - 1]) if place else ""
+        raise BiontError(f"{source} is not valid TOML: {error}.{f' {hint}.' * bool(hint)}") from None
 
 
 def _overriding_variables(env: Mapping[str, str]) -> dict[str, Sequence[str]]:

@@ -1,12 +1,12 @@
 """The notes that an owner hands over: reading them, and telling one from another."""
 
 import contextlib
-import json
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
+from biont.config.validation import json_line
 from biont.errors import BiontError
 from biont.files import read_text
 from biont.recall.memories import digest
@@ -27,10 +27,9 @@ def read_notes(path: Path) -> list[Fields]:
     for number, line in enumerate(read_text(path, MAX_FILE).split("\n"), 1):
         if line := line.lstrip("\ufeff").strip():  # files that were joined keep their marks
             try:
-                note = checked(json.loads(line))
-            except (ValueError, RecursionError, BiontError) as error:
-                cause = error if isinstance(error, BiontError) else "it is not valid JSON"
-                raise BiontError(f"{path}, line {number}: {cause}. Nothing was remembered; mend that line.") from None
+                note = checked(json_line(line))
+            except (ValueError, BiontError) as error:
+                raise BiontError(f"{path}, line {number}: {error}. Nothing was remembered; mend that line.") from None
             notes[key_of(note)] = note
     return list(notes.values())
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from biont.config.validation import lookalike_in
 from biont.errors import BiontError
 from biont.evolution import screen
 from biont.files import Tree, read_tree
@@ -93,15 +94,21 @@ def packages_at(source: str) -> tuple[list[Package], str]:
 def _front_matter(content: bytes) -> dict[str, object]:
     import yaml
 
+    front = skills.split(content)[0][:MAX_FRONT_MATTER]
     try:
         content.decode()
         # This loader leaves every value a string, so a name such as `no` or `1e3` stays what was typed.
-        fields = yaml.load(skills.split(content)[0][:MAX_FRONT_MATTER], yaml.BaseLoader)
+        fields = yaml.load(front, yaml.BaseLoader)
     except UnicodeDecodeError:
         raise BiontError("SKILL.md is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.reader.ReaderError as error:
+        raise BiontError(f"SKILL.md's front matter holds the control code {error.character:#x}. Remove it.") from None
     except (yaml.YAMLError, RecursionError) as error:
         cause = getattr(error, "problem", None) or "it cannot be read"
-        raise BiontError(f"SKILL.md's front matter is not YAML ({cause}). Quote a value that holds a colon.") from None
+        hint = f"{lookalike}. " if (lookalike := lookalike_in(front)) else ""
+        raise BiontError(
+            f"SKILL.md's front matter is not YAML ({cause}). {hint}Quote a value that holds a colon."
+        ) from None
     if not isinstance(fields, dict):
         raise BiontError("SKILL.md must begin with a name and a description, between two lines of ---.")
     return {str(key).lower(): value for key, value in fields.items() if isinstance(value, str)}

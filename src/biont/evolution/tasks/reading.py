@@ -1,9 +1,9 @@
 """Reading tasks: an owner's JSON Lines or Harbor folders, and the bundled chores."""
 
 import functools
-import json
 from pathlib import Path
 
+from biont.config.validation import json_line
 from biont.errors import BiontError
 from biont.evolution.tasks.harbor import read_harbor
 from biont.evolution.tasks.model import Task, checked
@@ -34,12 +34,11 @@ def _read_lines(path: Path) -> list[Task]:
     for number, line in enumerate(read_text(path, MAX_FILE).split("\n"), 1):
         if line := line.lstrip("\ufeff").strip():  # files that were joined keep their marks
             try:
-                task = _from_line(json.loads(line))
+                task = _from_line(json_line(line))
                 if (earlier := first_seen.setdefault(task.id.lower(), number)) != number:
                     raise BiontError(f"the id {task.id!r} is on line {earlier} too")
-            except (ValueError, RecursionError, BiontError) as error:
-                cause = error if isinstance(error, BiontError) else "it is not valid JSON"
-                raise BiontError(f"{path}, line {number}: {cause}. No task was added; mend that line.") from None
+            except (ValueError, BiontError) as error:
+                raise BiontError(f"{path}, line {number}: {error}. No task was added; mend that line.") from None
             tasks.append(task)
     return tasks
 
