@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 Clock = Callable[[], float]
 system_clock: Clock = time.time
 
+HOUR = 3600
 DAY = 86_400
 
 

@@ -16,6 +16,7 @@ from biont.life.creatures import BLOCKED, Creature
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.reviews import Review
+from biont.money import usd
 
 SHOWN_DIFF = 12_000
 INVISIBLE = ("Cc", "Cf", "Zl", "Zp")
@@ -28,10 +29,6 @@ class Card:
     number: int
     title: str
     body: str
-
-
-def usd(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def state(habitat: Habitat, creature: Creature, words: Words) -> str:

@@ -7,6 +7,7 @@ from biont.channels.table import Call, Misuse, Outcome
 from biont.channels.texts import Text
 from biont.errors import Conflict
 from biont.life.nursery import Terms
+from biont.money import usd
 
 EVOLVE = ("on", "off", "auto", "ask", "free")
 MAX_ROUNDS, MAX_WISH, MAX_NOTE, SHOWN_REVIEWS = 100, 20_000, 2000, 10
@@ -63,7 +64,7 @@ async def evolve(call: Call) -> Outcome | str:
     if not call.creature.evolving:
         raise Conflict(call.words(Text.NOT_EVOLVING, name=call.name, on="on"))
     request = call.table.evolution.request(call.name, "owner", "", int(word))
-    text = call.words(Text.EVOLVING, name=call.name, rounds=request.rounds, cap=reports.usd(request.limit))
+    text = call.words(Text.EVOLVING, name=call.name, rounds=request.rounds, cap=usd(request.limit))
     return Outcome(text, request=request.id)
 
 

@@ -3,16 +3,14 @@
 import json
 import shutil
 from collections.abc import Iterator
-from typing import Any
 
 import click
 from prompt_toolkit.utils import get_cwidth
 
 from biont.channels.texts import Text, Words
 from biont.channels.thoughts import thought_in
-from biont.cli.output import inert
+from biont.cli.output import Json, inert
 
-Json = dict[str, Any]
 SHOWN_LINES, LONGEST_LEAD = 4, 20
 
 

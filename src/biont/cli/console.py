@@ -20,10 +20,10 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from biont.channels.texts import COMMAND, Text, Words
-from biont.cli.activity import Activity, Json, block, card
+from biont.cli.activity import Activity, block, card
 from biont.cli.client import Client, NotRunning
 from biont.cli.completion import Commands
-from biont.cli.output import inert
+from biont.cli.output import Json, inert
 from biont.errors import BiontError
 
 LEAVING = ("exit", "quit", "/exit", "/quit")

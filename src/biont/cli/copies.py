@@ -13,15 +13,14 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
-from biont.cli.creatures import located, model_option, name_argument, show_state
-from biont.cli.output import show
+from biont.cli.creatures import existing_file, located, model_option, name_argument, show_state
+from biont.cli.output import PROGRESS_SECONDS, show
 from biont.cli.shell import creature_names
 from biont.errors import BiontError
 from biont.home import Home
 
-PROGRESS_SECONDS = 3
 PIECE = 1 << 20
-source_file = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+source_file = click.argument("file", type=existing_file)
 target_file = click.argument("file", required=False, type=click.Path(path_type=Path))
 force_option = click.option("--force", is_flag=True, help="Write over FILE if it is there.")
 

@@ -3,16 +3,14 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import click
 
 from biont.cli.client import Client
 from biont.cli.creatures import name_argument
-from biont.cli.output import json_option, local_time, show, show_json, show_table, usd
+from biont.cli.output import Json, json_option, local_time, show, show_json, show_table, usd
 from biont.errors import BiontError
 
-Json = dict[str, Any]
 POLL_SECONDS = 0.3
 
 

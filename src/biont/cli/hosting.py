@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from biont.cli.client import Client, NotRunning
-from biont.cli.creatures import genome_option, located, model_option
+from biont.cli.creatures import existing_file, genome_option, located, model_option
 from biont.cli.output import inert, show
 from biont.errors import BiontError
 from biont.home import Home
@@ -97,7 +97,7 @@ def doctor(model: str | None) -> None:
 
 
 @click.command("scripted-model")
-@click.argument("script", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("script", type=existing_file)
 @click.option("--port", type=click.IntRange(0, 65_535), default=0, help="0 picks a free one.")
 def scripted_model(script: Path, port: int) -> None:
     """Serve a model that plays SCRIPT, for testing a genome.

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from biont.cli.client import Client
-from biont.cli.creatures import name_argument
+from biont.cli.creatures import existing_file, name_argument
 from biont.cli.output import json_option, local_time, show, show_json, show_table
 from biont.cli.transcript import Transcript
 from biont.errors import BiontError
@@ -87,7 +87,7 @@ def pin(name: str, text: str | None, remove: int | None, as_json: bool) -> None:
 @click.command()
 @name_argument
 @click.option("--core", metavar="TEXT", help="Set the core, which wins every conflict. Empty text removes it.")
-@click.option("--core-file", type=click.Path(True, dir_okay=False, path_type=Path), help="Set the core from a file.")
+@click.option("--core-file", type=existing_file, help="Set the core from a file.")
 @json_option
 def constitution(name: str, core: str | None, core_file: Path | None, as_json: bool) -> None:
     """Show what stands in every prompt of a creature, or write its core."""

@@ -8,6 +8,10 @@ from typing import Any
 
 import click
 
+from biont.money import usd as usd
+
+Json = dict[str, Any]
+PROGRESS_SECONDS = 3
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -36,10 +40,6 @@ def show_files(files: Sequence[dict[str, Any]]) -> None:
     for each in files:
         lines = ["(not text)"] if each["text"] is None else each["text"].splitlines()
         show("\n  | ".join([f"\n{each['path']}", *lines]))
-
-
-def usd(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def local_time(moment: float) -> str:

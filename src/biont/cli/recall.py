@@ -8,15 +8,13 @@ from typing import Any
 import click
 
 from biont.cli.client import Client
-from biont.cli.creatures import name_argument
-from biont.cli.output import json_option, local_time, show, show_json
+from biont.cli.creatures import existing_file, name_argument
+from biont.cli.output import PROGRESS_SECONDS, json_option, local_time, show, show_json
 from biont.errors import BiontError
 from biont.files import read_text
 
-PROGRESS_SECONDS = 3
 REQUEST_BYTES = 2 << 20
 NOTES_BETWEEN_REPORTS = 10_000
-existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()

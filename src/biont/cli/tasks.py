@@ -12,10 +12,9 @@ import click
 
 from biont.cli.client import Client
 from biont.cli.creatures import name_argument
-from biont.cli.output import json_option, show, show_json, show_table, usd
+from biont.cli.output import PROGRESS_SECONDS, json_option, show, show_json, show_table, usd
 from biont.errors import BiontError
 
-PROGRESS_SECONDS = 3
 REQUEST_BYTES = 24 << 20
 
 

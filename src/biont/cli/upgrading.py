@@ -1,17 +1,15 @@
 """The command that merges a newer release of its genome into a creature's mind."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from biont.cli.client import Client
 from biont.cli.creatures import located, name_argument
 from biont.cli.evolution import describe, follow
-from biont.cli.output import json_option, show, show_json
+from biont.cli.output import Json, json_option, show, show_json
 from biont.errors import BiontError
 
-Json = dict[str, Any]
 STAMP = ".biont-merge"
 SHOWN_PASSAGES, SHOWN_LINES = 3, 30
 

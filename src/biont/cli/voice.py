@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from biont.cli.creatures import existing_file
 from biont.cli.output import show
 from biont.errors import BiontError
 
@@ -33,7 +34,7 @@ def fetch() -> None:
 
 
 @voice.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=existing_file)
 def hear(file: Path) -> None:
     """Print the words in a recording. It needs no host."""
     from biont.speech.service import MAX_BYTES

@@ -5,11 +5,11 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Literal
 
+from biont.clock import HOUR
 from biont.life.creatures import BLOCKED
 from biont.life.runs import Run
 from biont.life.services import Services
 from biont.schedules.records import Records, Schedule
-from biont.schedules.timing import HOUR
 from biont.store import events
 
 Outcome = Literal["pending", "succeeded", "failed", "skipped", "unknown"]

@@ -7,10 +7,9 @@ from itertools import islice, pairwise, takewhile
 
 from cronsim import CronSim
 
-from biont.clock import DAY, iso
+from biont.clock import DAY, HOUR, iso
 from biont.schedules.zones import zone
 
-HOUR = 3600
 COUNTED = 200  # cron slots are found one at a time, and a year holds half a million
 CATCH_UP = 6 * HOUR
 

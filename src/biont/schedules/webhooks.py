@@ -5,6 +5,7 @@ import hmac
 from collections import defaultdict, deque
 from collections.abc import Mapping
 
+from biont.clock import HOUR
 from biont.errors import BiontError, Conflict
 from biont.life.folders import Folders
 from biont.life.services import Services
@@ -12,7 +13,6 @@ from biont.schedules import wording
 from biont.schedules.firing import Firer, key_for
 from biont.schedules.history import History
 from biont.schedules.records import Records, Schedule
-from biont.schedules.timing import HOUR
 
 PATH = "/hooks"
 MAX_BODY = 1 << 20

@@ -5,9 +5,9 @@ from datetime import datetime, time, timedelta
 
 from cronsim import CronSimError
 
-from biont.clock import DAY, iso
+from biont.clock import DAY, HOUR, iso
 from biont.errors import BiontError
-from biont.schedules.timing import HOUR, Timing
+from biont.schedules.timing import Timing
 from biont.schedules.zones import zone, zone_name
 
 EXAMPLES = "'in 2h', '19:30', '2027-01-31 09:00', 'every 30m', 'weekdays at 09:00' or cron such as '0 9 * * 1-5'"

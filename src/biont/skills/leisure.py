@@ -4,11 +4,10 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
-from biont.clock import DAY, is_within
+from biont.clock import DAY, HOUR, is_within
 from biont.life.services import Services
 from biont.skills.quarantine import Quarantine
 
-HOUR = 3600
 SAME_VISIT, ENOUGH_VISITS, UNKNOWN_ABSENCE = 1800, 4, 12 * HOUR
 BUSY_FOR = HOUR
 

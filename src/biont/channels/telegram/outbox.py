@@ -6,7 +6,7 @@ from typing import Literal
 from biont.channels import reports
 from biont.channels.table import CONSOLE_KEY, Table
 from biont.channels.telegram.pairing import Owner
-from biont.clock import DAY, is_within, utc_day
+from biont.clock import DAY, HOUR, is_within, utc_day
 from biont.store.journal import IS_NEWS, Entry
 
 KEY = "telegram:"
@@ -14,7 +14,7 @@ KEY = "telegram:"
 SPOKEN = ":spoken"
 """Ends the key of a voice note."""
 FORWARDED = "someone else, forwarded by your owner"
-HOUR, PAGE = 3600, 200
+PAGE = 200
 MAX_HELD = 8  # of one creature; a chattier one would fall further behind each day
 FOLLOW_UPS = 10  # after this many, what a run goes on saying counts as unasked
 Kind = Literal["reply", "unasked", "passed", "notice", "review", "fate", "request"]

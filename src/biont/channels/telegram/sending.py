@@ -13,10 +13,11 @@ from biont.channels.table import Table
 from biont.channels.telegram import parts
 from biont.channels.telegram.bot import Bot, TelegramError
 from biont.channels.telegram.markup import from_markdown, untappable
-from biont.channels.telegram.outbox import HOUR, Item, Outbox
+from biont.channels.telegram.outbox import Item, Outbox
 from biont.channels.telegram.pairing import Owner, Pairing
 from biont.channels.telegram.parts import Part
 from biont.channels.texts import Text, Words
+from biont.clock import HOUR
 from biont.errors import BiontError, NotFound
 from biont.life import attachments
 from biont.speech.wording import script
