@@ -15,7 +15,6 @@ from tests.reach.mcp_helpers import fixture
 from tests.reach.mosquitto import PASSWORD, Mosquitto
 from tests.world import eventually, last_of
 
-FIRST_PAGES = ("README", "getting-started")
 SUM = {"instruction": "Write 5 to total.txt.", "check": "grep -qx 5 total.txt"}
 
 
@@ -168,7 +167,7 @@ def mcp(world, reader):
     world.spawn("bob")
     (world.folder / "mcp.json").write_text(json.dumps({"mcpServers": {"time": fixture()}}))
     reader.run()
-    assert "bash" in str(world.get("creatures/ada/links/mcp"))
+    assert "bash" in str(world.get("creatures/ada/links/local"))
 
 
 def memory(world, reader):
@@ -210,7 +209,7 @@ def operations(world, reader):
 
 def reflection(world, reader):
     with_ada(world)
-    conclusion = call("debate_conclusion", reason="They are few.", conclusion="Keep the files.", dissent="")
+    conclusion = json.dumps({"reason": "They are few.", "conclusion": "Keep the files.", "dissent": ""})
     world.model.then = lambda request: conclusion if "debate_conclusion" in str(request) else "I am for files."
     assert "Keep the files." in reader.run()
 
@@ -285,7 +284,7 @@ def test_every_page_with_commands_that_can_run_has_a_scene():
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem not in FIRST_PAGES)) for page in SCENE_OF],
+    [pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem != "README")) for page in SCENE_OF],
 )
 def test_a_pages_commands_run(cold_world, model, page):
     model.then = obliging
