@@ -8,7 +8,7 @@ from biont.life.folders import Folders
 from biont.memory.folder import MemoryFolder
 from tests.world import processes_with
 
-POOR_CAP = 0.05
+POOR_CAP = 0.03
 FACT = "The spare key is under the green heron."
 
 

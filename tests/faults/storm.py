@@ -68,7 +68,7 @@ class Provider(ScriptedModel):
             return worker(request)
         if request["messages"][-1]["role"] != "tool" and "Question" in last_of(request):
             return call("bash", command=f"echo {next(self.numbers)} >> work.log")
-        return f"Answer {next(self.numbers)}."
+        return f"Answer {next(self.numbers)}." + " At length." * 120 * (request["model"] == "for-poor")
 
 
 class Storm:
@@ -130,7 +130,7 @@ class Storm:
     # What the owner does.
 
     def work(self):
-        for name in self.random.sample(list(TERMS), 2):
+        for name in [*self.random.sample(list(TERMS), 2), "poor", "poor"]:
             self.say(name)
 
     def dream(self):
@@ -231,7 +231,8 @@ def weather_a_storm(folder, crashes, seed):
             raise
         finally:
             storm.world.kill()
-    print("", *(f"{name}: {count}" for name, count in sorted((storm.counts | figures).items())), sep="\n")
+    print("", *(f"{name}: {count}" for name, count in sorted({**storm.counts, **figures}.items())), sep="\n")
+    assert figures["sleeps at a cap"] or crashes < 100, "no cap was put to the test"
 
 
 def on_a_small_disk(folder, crashes, seed):

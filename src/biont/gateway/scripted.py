@@ -124,7 +124,10 @@ def json_server(answer: Callable[[str, Any, Json], tuple[int, Json]], port: int 
         disable_nagle_algorithm = True
 
         def do_POST(self) -> None:
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            length = int(self.headers["Content-Length"])
+            if len(content := self.rfile.read(length)) < length:
+                return  # the caller has gone
+            body = json.loads(content)
             status, reply = answer(self.path, self.headers, body)
             content = json.dumps(reply).encode()
             try:
