@@ -1,6 +1,6 @@
 """Time the requests of each page of the dashboard, on a real host with a very long journal.
 
-python benchmarks/dashboard.py [--events 1000000] [--samples 20] [--keep FOLDER]
+python -m benchmarks.dashboard [--events 1000000] [--samples 20] [--keep FOLDER]
 """
 
 import argparse
@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from latency import running_host
 
+from benchmarks.latency import running_host
 from biont.cli.client import Client
 from biont.clock import DAY, utc_day
 from biont.gateway.scripted import ScriptedModel
