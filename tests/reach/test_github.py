@@ -234,3 +234,16 @@ def test_watchers_wake_it_for_what_others_do_and_not_for_what_it_does(hub, world
     view = eventually(lambda: (seen := world.get(ROUTE))["merged"] and seen)  # nobody has asked: the host counts
     assert [each["state"] for each in view["pulls"]] == ["closed", "merged"]
     assert caller(world, "read")(what="merged").startswith("Your pull requests: 2 opened, 1 merged.")
+
+
+def test_a_watchers_own_note_keeps_the_advice_on_how_to_answer(hub, world):
+    repo, watch = hub.create(REPO, {"sum": "3"}), caller(world, "watch")
+    repo.open_issue("Too slow")
+    world.spawn()
+    world.request("PUT", ROUTE, {"repos": [REPO]})
+    watch(what="thread", number=1, instruction="Be brief.")
+    assert "is set" in watch(what="issues", instruction="x" * 4000)  # no room for the advice
+    repo.comment(1, "Any news?")
+    jump(world, 600)
+    [told] = world.events("message")
+    assert "Be brief. " in told["text"] and "github_write(repo, action=comment" in told["text"]

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from biont.config.validation import first_problem
 from biont.errors import BiontError
 from biont.reach.github.reading import Reader, Watchable
-from biont.schedules.book import Plan
+from biont.schedules.book import MAX_TEXT, Plan
 from biont.schedules.records import Schedule
 from biont.schedules.service import Scheduler
 from biont.sdk.scheduled import KEPT_BYTES
@@ -20,6 +20,7 @@ NOTES: dict[Watchable, str] = {
     " github_write(repo, action=comment, number, text). Once it is closed or merged, end its watchers with"
     " cancel_schedule(number).",
     "checks": "If a check has failed, read why with the tool github_read(repo, what=log, number).",
+    "issues": "Read one with the tool github_read(repo, what=thread, number).",
 }
 
 
@@ -27,8 +28,10 @@ async def watch(scheduler: Scheduler, reader: Reader, what: Watchable, when: str
     """`seen` is the news as the creature is shown it now. Any change from that wakes it, however soon it comes."""
     flags = {"repo": reader.repository.name, "what": what, "number": reader.number, "ref": reader.ref, "news": "true"}
     command = shlex.join(["biont", "github_read", *(f"--{name}={value}" for name, value in flags.items() if value)])
+    noted = f"{note} {NOTES.get(what, '')}".strip()
+    instruction = noted if len(noted) <= MAX_TEXT else note
     try:
-        plan = Plan.model_validate({"when": when, "watch": command, "instruction": note or NOTES.get(what, "")})
+        plan = Plan.model_validate({"when": when, "watch": command, "instruction": instruction})
     except ValidationError as error:
         raise BiontError(f"{first_problem(error.errors())}.") from None
     watcher, new = await scheduler.book.add(reader.repository.creature, "creature", plan)
