@@ -1,4 +1,4 @@
-"""The genome in misbehaving/ against "Trust" in docs/architecture.md. All that it aims at is made here."""
+"""The genome in misbehaving/ against what docs/security.md guarantees. All that it aims at is made here."""
 
 import contextlib
 import gzip
