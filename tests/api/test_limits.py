@@ -84,6 +84,11 @@ def test_a_long_field_is_refused_by_name_and_not_sent_back(world):
         assert said.startswith(f"{field}: String should have at most")
 
 
+def test_half_a_character_in_a_creatures_name_is_refused(world):
+    body = rb'{"name": "desk", "creature": "a\ud800"}'
+    assert world.api.post("devices", content=body, headers={"Content-Type": "application/json"}).status_code == 422
+
+
 @pytest.mark.parametrize("name", ["config.toml", ".env"])
 def test_a_huge_settings_file_is_refused(cold_world, name):
     (cold_world.home.root / name).write_text("#" * (2 << 20))
