@@ -134,7 +134,7 @@ def test_xiaozhi_messages_arrive_whole_from_fragments_and_damage_only_ends_the_l
         frames += [Frame(kind, content[:cut], fin=False), Frame(Opcode.PING, b""), Frame(Opcode.CONT, content[cut:])]
     stream = b"".join(each.serialize(mask=True) for each in frames)
     assert asyncio.run(heard_in(stream)) == sent
-    assert len(asyncio.run(heard_in(damaged(stream, random)))) <= len(frames)
+    assert asyncio.run(heard_in(stream + damaged(stream, random)))[: len(sent)] == sent
 
 
 @brief
