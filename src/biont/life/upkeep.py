@@ -31,3 +31,4 @@ class Upkeep:
                 self._done[name] = today
                 async with self._supervisor.paused(name, lasting_too=False):
                     await services.retention.apply(name)
+        await services.retention.clear_words()

@@ -11,7 +11,7 @@ from biont.store.journal import NEWEST, Journal
 
 BULK = """('model_call', 'tool_call', 'tool_result', 'host_tool', 'state', 'progress', 'decision', 'background',
     'connection', 'mail')"""
-PAGE = 2000
+PAGE, ERASED_AT_ONCE = 2000, 200
 EARLIER = f"""
     SELECT id, time, iif(kind IN {BULK}, length(data), 0) FROM events
     WHERE creature = ? AND id < ? ORDER BY id DESC LIMIT {PAGE}
@@ -25,6 +25,7 @@ class Retention:
         self._journal = journal
         self._recall = recall
         self._clock = clock
+        self._words_to_clear = False
 
     async def apply(self, creature: str) -> None:
         settings = self._config.settings.retention
@@ -38,15 +39,23 @@ class Retention:
 
     async def _erase_bulk(self, creature: str, cutoff: float, room: float) -> None:
         """Newest first and a page at a time, so that a long journal does not hold up the host."""
-        cursor = NEWEST
+        cursor, old = NEWEST, []
         while rows := self._database.all(EARLIER, creature, cursor):
-            old = []
             for number, time, size in rows:
                 room -= size
                 if size and (time < cutoff or room < 0):
                     old.append(number)
-            if old:
-                self._journal.erase(old)
-                await self._recall.forget(creature, old)
             cursor = rows[-1]["id"]
             await asyncio.sleep(0)
+        if old:
+            await self._recall.forget(creature, old)  # first, so that if it fails they are found again tomorrow
+            self._words_to_clear = True
+        for start in range(0, len(old), ERASED_AT_ONCE):
+            self._journal.erase(old[start : start + ERASED_AT_ONCE])
+            await asyncio.sleep(0)
+
+    async def clear_words(self) -> None:
+        """An erased event's words stay in the journal's index, and take twice the room, until that is merged."""
+        if self._words_to_clear:
+            await self._database.merge_words()
+            self._words_to_clear = False

@@ -1,5 +1,6 @@
 """The SQLite database: opening it safely, migrating it, and transactions."""
 
+import asyncio
 import functools
 import sqlite3
 import tempfile
@@ -14,6 +15,7 @@ from biont.files import write_atomically
 from biont.home import Home
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
+MERGED_AT_ONCE = 100
 
 
 class Database:
@@ -45,6 +47,17 @@ class Database:
         """Merge the journal's word index and empty the write-ahead log, which both hold what has been erased."""
         self.connection.execute("INSERT INTO event_words (event_words) VALUES ('optimize')")
         self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def merge_words(self) -> None:
+        """What `flush` does to the word index, a few pages at a time."""
+        pages = -MERGED_AT_ONCE  # a negative number begins a whole merge, and a positive one goes on with it
+        while True:
+            before = self.connection.total_changes
+            self.connection.execute("INSERT INTO event_words (event_words, rank) VALUES ('merge', ?)", (pages,))
+            if self.connection.total_changes - before < 2:
+                return
+            pages = MERGED_AT_ONCE
+            await asyncio.sleep(0)
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
