@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
+SYS_PIDFD_OPEN = 434
 CHECK_SECONDS = 0.1
 BUSY_SHARE = 0.5  # of one core
 MAX_OUTPUT_MB = 256
 PIPE_BYTES = 1 << 20  # the most that a pipe can be made to hold, so one read empties it
 TICKS = os.sysconf("SC_CLK_TCK")
-LIBC = ctypes.CDLL(None)
+LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class Limits(NamedTuple):
@@ -92,10 +93,18 @@ def _copy_for_a_moment(pipe: int, output: BinaryIO, ended: BinaryIO) -> bool:
     return True
 
 
+def _pidfd_open(pid: int) -> int:
+    """Pythons that were built against old kernel headers, such as conda's, have no os.pidfd_open."""
+    descriptor: int = LIBC.syscall(SYS_PIDFD_OPEN, pid, 0)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def _watch(pid: int, pipe: int, output: BinaryIO, limits: Limits) -> str | None:
     started = quiet_since = time.monotonic()
     written, cpu_when_quiet = 0, 0.0
-    with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
+    with open(_pidfd_open(pid), "rb", buffering=0) as ended:
         while _copy_for_a_moment(pipe, output, ended):
             now, tree, size = time.monotonic(), _tree(pid), output.tell()
             cpu = sum(tree.values())
