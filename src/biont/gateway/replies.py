@@ -9,9 +9,9 @@ from typing import Any
 from biont.gateway.wire import Call, Function, Json, Message, Tool, parsed_arguments
 
 OPENING = re.compile(r"<tool_call>|<function[=_ ]|<invoke ")
-BARE_OPENING = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"name"\s*:\s*"([\w-]+)"')
+BARE_OPENING = re.compile(r'\s*+(?:```\w*\s*+)?\[?\s*\{\s*"name"\s*:\s*"([\w-]+)"')
 WRAPPER = re.compile(r"\s*(</?(tool_call|tool_calls|function_calls)>|\[TOOL_CALLS\]|<\|python_tag\|>)?\s*")
-FENCED = re.compile(r"```(?:json|xml|tool_call)?\s*\n(.*)```", re.DOTALL)
+FENCED = re.compile(r"```(?:json|xml|tool_call)?[^\S\n]*\n(.*)```", re.DOTALL)
 XML_CALL = re.compile(r'<(function|invoke)(?:=| name=")([\w-]+)"?>(.*?)</\1>', re.DOTALL)
 XML_ARGUMENT = re.compile(r'\s*<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>\s*', re.DOTALL)
 DECODER = json.JSONDecoder(strict=False)
