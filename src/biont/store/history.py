@@ -62,7 +62,10 @@ class History:
         listing = [line.split(b"\t", 1) for line in self._git("ls-tree", "-rz", commit).split(b"\0") if line]
         wanted = b"".join(facts.split()[2] + b"\n" for facts, _ in listing)
         blobs = io.BytesIO(self._git("cat-file", "--batch=%(objectsize)", stdin=wanted))
-        return {os.fsdecode(name): blobs.read(int(blobs.readline()) + 1)[:-1] for _, name in listing}
+        try:
+            return {os.fsdecode(name): blobs.read(int(blobs.readline()) + 1)[:-1] for _, name in listing}
+        except ValueError:  # git said "missing" in place of a size
+            raise BiontError(f"{self.repository} lacks a file of {commit[:12]}.") from None
 
     def entries(self, tree: str) -> dict[str, tuple[str, int]]:
         """Each file's mode and size, without reading it."""
