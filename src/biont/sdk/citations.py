@@ -17,6 +17,7 @@ def split(line: str) -> tuple[str, list[int]]:
 
 
 def cite(text: str, origin: str, events: Sequence[int]) -> str:
+    """The text, followed by its origin and the events that it rests on."""
     return f"{text} (from {origin}; events: {', '.join(map(str, events))})" if events else text
 
 

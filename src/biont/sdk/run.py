@@ -37,9 +37,11 @@ class Run:
 
     @property
     def purpose(self) -> str:
+        """What its owner wants of it."""
         return (self.folder / "PURPOSE.md").read_text(encoding="utf-8-sig", errors="replace").strip()
 
     def now(self) -> datetime:
+        """The host's time, in UTC."""
         return datetime.fromtimestamp(request("GET", "time")["time"], UTC)
 
     def budget(self) -> Json:
@@ -56,6 +58,7 @@ class Run:
         return dict(request("POST", "chat/completions", body)["choices"][0]["message"])
 
     def host_tools(self) -> list[Json]:
+        """The `name`, `description` and `parameters` of each tool that `use` can call."""
         return list(request("GET", "tools"))
 
     def use(self, tool: str, /, **arguments: Any) -> str:
@@ -89,6 +92,7 @@ class Run:
         return dict(request("POST", "reviews/rule", {"text": text, "events": events}))
 
     def reviews(self) -> list[Json]:
+        """What it has asked its owner to approve."""
         return list(request("GET", "reviews"))
 
     def guidance(self) -> Json:

@@ -19,6 +19,8 @@ class ToolError(Exception):
 
 
 class Tool:
+    """A function, with the JSON Schema of its arguments."""
+
     def __init__(self, name: str, description: str, parameters: Json, function: Callable[..., Any]) -> None:
         self.name = name
         self.description = description
@@ -29,6 +31,7 @@ class Tool:
         return self.function(run, *values, **arguments)
 
     def describe(self) -> Json:
+        """Its `name`, `description` and `parameters`."""
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
 
     def checked(self, arguments: object) -> Json:
@@ -78,10 +81,12 @@ class Toolbox:
                 self.tools[found["name"]] = host_tool(found)
 
     def schemas(self) -> list[Json]:
+        """The shown tools, as a model's request takes them."""
         names = self.tools if self.shown is None else self.shown
         return [{"type": "function", "function": self.tools[name].describe()} for name in names]
 
     def describe(self) -> list[Json]:
+        """Every tool, as the `describe` entry point returns them."""
         return [each.describe() for each in self.tools.values()]
 
     def call(self, name: str, arguments: object) -> Json:
@@ -101,6 +106,8 @@ class Toolbox:
 
 
 def host_tool(described: Json) -> Tool:
+    """Make a tool of one of `Run.host_tools`."""
+
     def forward(run: Run, /, **arguments: Any) -> str:
         return run.use(described["name"], **arguments)
 
