@@ -38,6 +38,7 @@ def host_with(events: int, folder: Path, model: Stepper) -> Iterator[Client]:
 
 
 def time_a_wake(client: Client, model: Stepper, text: str) -> dict[str, float]:
+    (client.home.creature("ada") / "home/.work.json").unlink(missing_ok=True)  # or it would tire in mid-run
     model.seen.clear()
     model.finished.clear()
     started = time.perf_counter()
