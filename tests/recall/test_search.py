@@ -90,3 +90,18 @@ def test_a_creature_never_sees_another_or_an_earlier_namesake(world, ada, bob):
     world.spawn("ada")
     ada.index.write_bytes(bob.index.read_bytes())
     assert ada.ids("heron egret") == []
+
+
+def test_a_hurried_search_of_a_very_large_index_still_reaches_the_first_day(ada, monkeypatch):
+    monkeypatch.setattr("biont.recall.glance.LARGE", 1100)
+    ada.remember(first="The spare key is under the green heron.", chore="Old delivery checked.")
+    for start in range(0, 1200, 400):
+        ada.remember(*({"id": f"n{n}", "text": f"Delivery {n} is checked."} for n in range(start, start + 400)))
+
+    def hurried(query, **more):
+        return [(hit.id, hit.relevant) for hit in ada.call("search", query, 2, wait_for_meaning=False, **more)]
+
+    assert hurried('Which "delivery" had the herons?') == [("first", True), ("n1199", False)]
+    assert hurried("heron", exclude_events=[ada.call("search", "heron", 1)[0].event]) == []
+    assert hurried("the") == []
+    assert ada.ids("old delivery", 1) == ["chore"]

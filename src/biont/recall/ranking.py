@@ -1,6 +1,7 @@
 """Scoring every memory against a query: its words and meaning, its neighbours, its author and its time."""
 
 import math
+import sqlite3
 from collections.abc import Collection
 
 import numpy as np
@@ -50,13 +51,14 @@ def search(index: Index, query: str, vector: bytes | None, k: int, exclude_event
     scores *= np.clip(columns.relative_length, 0.1, 2) ** WEIGHTS["length"]  # a longer text has more to tell
     slots = _best_distinct(columns, scores, allowed, k)
     return [
-        Hit(
-            *(row["id"], row["text"], excerpt(row["text"], telling[:MAX_TERMS])),
-            *(round(float(scores[slot]), 4), bool(relevant[slot])),
-            *(row[name] for name in ("author", "time", "thread", "event", "kind", "path")),
-        )
+        hit_of(row, telling[:MAX_TERMS], float(scores[slot]), bool(relevant[slot]))
         for slot, row in zip(slots, index.rows(columns.number[slots].tolist()), strict=True)
     ]
+
+
+def hit_of(row: sqlite3.Row, words: list[str], score: float, relevant: bool) -> Hit:
+    about = (row[name] for name in ("author", "time", "thread", "event", "kind", "path"))
+    return Hit(row["id"], row["text"], excerpt(row["text"], words), round(score, 4), relevant, *about)
 
 
 def _by_words(index: Index, worths: dict[str, float], allowed: Flags) -> tuple[Scores, Flags]:

@@ -64,9 +64,12 @@ class Recall:
             await self._embed(creature, may_start=True, batches=BATCHES_BEFORE_A_SEARCH)
 
         def rank(index: "Index") -> tuple[list[Hit], bool]:
+            from biont.recall.glance import glance, is_large
             from biont.recall.ranking import search
 
             unfinished = bool(vector and index.unembedded(model, 1))
+            if not wait_for_meaning and is_large(index):
+                return glance(index, query, k, exclude_events), unfinished
             return search(index, query, vector, k, exclude_events), unfinished
 
         hits, unfinished = await self._indexes.run_fresh(creature, rank, None if wait_for_meaning else QUICK_PAGES)
