@@ -404,6 +404,7 @@ def main() -> None:
         world.now = MONDAY
         world.env |= {"ANTHROPIC_API_KEY": "scripted-provider-key", "ANTHROPIC_BASE_URL": provider.url}
         world.configure(roles={"main": f"anthropic:{options.model}"}, budget={"daily": CAP})
+        world.configure(schedules={"max_own": 50})  # two watchers for each pull request of the backlog
         hub.serve(world)
         people = Maintainers(hub, files)
         try:
