@@ -57,7 +57,7 @@ def live_a_day(world):
     for message in [world.send(f"Day {world.model.day}: check the deliveries.", name) for name in CREATURES]:
         assert (fate := world.get(f"messages/{message}", wait=120))["status"] == "answered", fate
     for name in (name for name, genome in CREATURES.items() if genome == "dreamer"):
-        world.post(f"creatures/{name}/dreams")
+        eventually(lambda name=name: world.api.post(f"creatures/{name}/dreams").is_success)  # not during its upkeep
     eventually(lambda: all(each["reason"] == "waiting" for each in world.get("creatures")), 120)
 
 
