@@ -26,6 +26,7 @@ from genai_prices import Usage, calc_price
 os.environ.setdefault("TEST_PATIENCE", "900")  # a wake on the day of the backlog is long
 
 from biont.gateway.scripted import Json, json_server
+from tests.reach.github_repos import Repo
 from tests.reach.github_site import GitHubSite
 from tests.schedules.helpers import jump
 from tests.world import World, content_of
@@ -141,15 +142,13 @@ RUN_TESTS = "python -B -m unittest -v"
 class Contributor:
     """The model. It learns of work only from its requests, and does one job after another."""
 
-    def __init__(self, modules: list[str]) -> None:
-        self.modules = modules
+    def __init__(self, repo: Repo, modules: list[str]) -> None:
+        self.repo, self.modules = repo, modules
         self.jobs: deque[tuple[str, Steps]] = deque()
         self.job = "setting up"
         self.heard: set[str] = set()
         self.seen = ""
         """The conversation so far."""
-        self.results = ""
-        """Those of its last calls, unless a new conversation has begun since."""
         self.branches: dict[int, tuple[str, str]] = {}
 
     def answer(self, request: Json) -> Turn:
@@ -172,7 +171,6 @@ class Contributor:
         last = request["messages"][-1]["content"]
         news = content_of({"content": [block for block in last if block["type"] == "text"]})
         self.seen = json.dumps(request["messages"])
-        self.results = json.dumps([block for block in last if block["type"] == "tool_result"])
         self.hear(news)
         if "This is your last call for now" in news:
             return Turn(self.job, prose(REMARK_BYTES))
@@ -226,12 +224,11 @@ class Contributor:
         yield [shell(f"git diff && git commit -qam 'Mend {module}'")]
         opening = {"action": "open_pull_request", "title": f"Close issue {issue}", "text": prose(800)}
         yield [github("push", branch=branch), github("write", branch=branch, **opening)]
-        named = rf"Pull request (\d+) (is open|\(open\) by you: Close issue {issue}\b)"
-        while not (opened := re.search(named, self.results)):
-            yield [github("read", what="issues")]
-        pull = int(opened[1])
-        self.branches[pull] = branch, module
-        yield [github("watch", what=what, number=pull) for what in ("thread", "checks")]
+        # A cap or a dream may have come between, so the number is not always in the conversation.
+        [pull] = [each for each in self.repo.issues.values() if each["title"] == opening["title"]]
+        self.branches[pull["number"]] = branch, module
+        if pull["state"] == "open":
+            yield [github("watch", what=what, number=pull["number"]) for what in ("thread", "checks")]
 
     def revise(self, comment: str, pull: str) -> Steps:
         branch, module = self.branches[int(pull)]
@@ -387,6 +384,7 @@ def report(world: World, bills: list[Bill], people: Maintainers, days: int) -> l
     broken = [f"a step failed: {text[:300]}" for text in failed if "FAILED (failures=" not in text]
     broken += [f"{day} cost ${cost:.2f}" for day, cost in billed.items() if cost > CAP]
     broken += ["the ledger differs from the bill"] * (gap > 0.001)
+    broken += ["it got stuck"] * any(each["state"] == "stuck" for each in world.events("state"))
     watchers = len(world.get("creatures/ada/schedules"))
     broken += [f"{watchers} watchers are left"] * (watchers > 1 + 2 * len(people.open_pulls()))
     return broken + ["nothing was merged"] * (not people.merged)
@@ -398,15 +396,16 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=30, choices=range(2, 367), metavar="N")
     options = parser.parse_args()
     files = {f"sums/{path.name}": path.read_text() for path in sorted(SOURCE.glob("[a-z]*.py"))}
-    provider, started = Provider(Contributor([*files])), time.monotonic()
+    started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, GitHubSite(Path(folder) / "github") as hub:
+        people = Maintainers(hub, files)
+        provider = Provider(Contributor(people.repo, [*files]))
         world = provider.world = World(Path(folder), SimpleNamespace(url=provider.url))
         world.now = MONDAY
         world.env |= {"ANTHROPIC_API_KEY": "scripted-provider-key", "ANTHROPIC_BASE_URL": provider.url}
         world.configure(roles={"main": f"anthropic:{options.model}"}, budget={"daily": CAP})
         world.configure(schedules={"max_own": 50})  # two watchers for each pull request of the backlog
         hub.serve(world)
-        people = Maintainers(hub, files)
         try:
             world.start().request("PUT", "panic")  # so that it has its repository when it first wakes
             world.spawn(genome="dreamer", manual=False, purpose=PURPOSE)
