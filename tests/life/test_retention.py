@@ -2,6 +2,7 @@ import pytest
 
 from biont.clock import DAY
 from biont.gateway.scripted import call
+from tests.world import Gate
 
 
 def is_indexed(world, word):
@@ -11,7 +12,7 @@ def is_indexed(world, word):
 
 
 @pytest.mark.parametrize(("days_between", "journal_mb"), [(100, 500), (1, 0.03)])
-def test_old_results_leave_the_journal_its_word_index_and_recall(world, days_between, journal_mb):
+def test_old_results_leave_the_journal_its_word_index_and_recall_even_while_it_works(world, days_between, journal_mb):
     world.configure(retention={"journal_mb": journal_mb})
     world.spawn()
     for word in ("zyxxq", "qwwvk"):
@@ -20,8 +21,13 @@ def test_old_results_leave_the_journal_its_word_index_and_recall(world, days_bet
         world.ask("Print it.")
     assert is_indexed(world, "yxxq") and "zyxxq" in world.cli("recall", "ada", "zyxxq").stdout
 
+    world.model.script.append(gate := Gate())
+    message = world.send("Think for a while.")
+    gate.wait()
     world.inside(world.host.upkeep.do_what_is_due)
+    gate.opened.set()
+    assert world.fate(message)["status"] == "answered"
     assert [each["text"][:5] for each in world.events("tool_result")] == ["qwwvk"]
-    assert [each["text"] for each in world.events("said")] == ["Done.", "Done."]
+    assert [each["text"] for each in world.events("said")] == ["Done."] * 3
     assert is_indexed(world, "wwvk") and not is_indexed(world, "yxxq")
     assert "zyxxq" not in world.cli("recall", "ada", "zyxxq").stdout

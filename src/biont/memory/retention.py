@@ -27,15 +27,21 @@ class Retention:
         self._clock = clock
         self._words_to_clear = False
 
-    async def apply(self, creature: str) -> None:
-        settings = self._config.settings.retention
-        cutoff = self._clock() - settings.days * DAY
-        await self._erase_bulk(creature, cutoff, settings.journal_mb * 2**20)
+    async def thin_journal(self, creature: str) -> None:
+        """The creature may be at work."""
+        cutoff = self._cutoff()
+        await self._erase_bulk(creature, cutoff, self._config.settings.retention.journal_mb * 2**20)
         self._database.write("DELETE FROM mail WHERE time < ?2 AND (sender = ?1 OR recipient = ?1)", creature, cutoff)
+
+    async def cut_history(self, creature: str) -> None:
+        """Only while nothing commits to it."""
         history = MemoryFolder(self._config.home, creature).history
         if history.repository.exists():
-            await asyncio.to_thread(history.cut_before, cutoff)
+            await asyncio.to_thread(history.cut_before, self._cutoff())
             await asyncio.to_thread(history.tidy)
+
+    def _cutoff(self) -> float:
+        return self._clock() - self._config.settings.retention.days * DAY
 
     async def _erase_bulk(self, creature: str, cutoff: float, room: float) -> None:
         """Newest first and a page at a time, so that a long journal does not hold up the host."""
