@@ -38,6 +38,8 @@ def test_a_server_that_others_wrote_is_pasted_granted_called_and_removed(world, 
     assert "ada can use: time__get_current_time, time__convert_time" in added.stdout
 
     assert "biont time__convert_time --source_timezone X" in world.bash("biont help")
+    explained = world.bash("biont help time__convert_time")
+    assert '--source_timezone: {"' in explained and "biont sleep" not in explained
     assert "__" not in str([each["name"] for each in world.get("creatures/bob/tools")])
     flags = "--source_timezone UTC --time 12:00 --target_timezone Asia/Tokyo"
     converted = world.bash(f"biont time__convert_time {flags}")

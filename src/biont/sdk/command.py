@@ -1,6 +1,7 @@
 """The `biont` command inside a sandbox: every host tool, from the shell."""
 
 import json
+import signal
 import sys
 from typing import Any
 from urllib.parse import quote
@@ -8,12 +9,18 @@ from urllib.parse import quote
 from biont.sdk.client import HostError, RunOver, request
 
 
-def usage() -> str:
-    lines = ["Usage: biont TOOL [--ARGUMENT VALUE]...   or: biont TOOL JSON   (a VALUE of - reads standard input)", ""]
-    for tool in request("GET", "tools"):
+def usage(named: list[str]) -> str:
+    """Of the named tools, with what each argument means. If none is named, of all."""
+    lines = ["Usage: biont TOOL [--ARGUMENT VALUE]...   or: biont TOOL JSON   (a VALUE of - reads standard input)"]
+    lines += ["`biont help TOOL` explains its arguments.", ""]
+    tools = request("GET", "tools")
+    chosen = [tool for tool in tools if tool["name"] in named]
+    for tool in chosen or tools:
         schema = tool["parameters"]
         flags = [f"--{name} X" if name in schema["required"] else f"[--{name} X]" for name in schema["properties"]]
         lines += [" ".join(["biont", tool["name"], *flags]), f"    {tool['description']}"]
+        if chosen:
+            lines += [f"    --{name}: {json.dumps(about)}" for name, about in schema["properties"].items()]
     return "\n".join(lines)
 
 
@@ -33,7 +40,7 @@ def parse(words: list[str]) -> Any:
 def main(words: list[str]) -> None:
     try:
         if not words or words[0] == "help" or words[-1] in ("--help", "-h"):
-            print(usage())
+            print(usage(words[:2]))
         else:
             print(request("POST", f"tools/{quote(words[0], safe='')}", parse(words[1:]))["text"])
     except (HostError, RunOver, ValueError) as error:
@@ -41,4 +48,5 @@ def main(words: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `biont help | head` is no error
     main(sys.argv[1:])
