@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+import signal
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,6 +55,6 @@ async def _disk_use(folders: Sequence[Path]) -> int:
     finally:
         if du.returncode is None:
             with contextlib.suppress(ProcessLookupError):
-                du.kill()
+                os.kill(du.pid, signal.SIGKILL)  # du.kill() may reap it behind asyncio's back, which then warns
             await du.wait()
     return int(report.splitlines()[-1].split()[0]) << 10
