@@ -222,3 +222,10 @@ def test_a_conversation_too_dear_for_the_daily_cap_is_cut_so_that_work_goes_on(w
     seen = len(world.events("tool_call"))
     world.advance(86_400)
     assert len(world.events("tool_call")) > seen
+
+
+def test_under_a_cap_of_a_few_cents_a_long_conversation_does_not_block_every_later_day(world, model):
+    world.spawn(daily_budget=0.03)
+    model.then = "Read."
+    assert world.ask("Read this. " + "More words. " * 1500 + "The end.")["status"] == "answered"
+    assert "The end." in str(model.requests[-1]) and billed(model) < 0.03

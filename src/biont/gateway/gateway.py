@@ -26,7 +26,8 @@ from biont.store.journal import Journal
 LAST_CALL = "[{} This is your last call for now. Call no tool: say briefly what is done and what remains.]"
 CORRECTIONS = 3  # further tries after a cut-off call or a refusal for length
 EMBEDDED_OUTPUT = 1024  # past this a small model is nearly always repeating itself, at a few tokens a second
-SMALL_WINDOW = 8192  # no cap narrows a window below this
+SMALL_WINDOW = 8192  # a cap narrows a window below this only if no call could be paid for otherwise
+LEAST_TALK = 1000  # bytes
 LONGEST_WAIT = 60  # a provider that asks for more is waited for asleep
 
 
@@ -67,6 +68,13 @@ class Gateway:
             max(SMALL_WINDOW, self.budget.largest_prompt(caller, rates) // window.BYTES_PER_TOKEN),
         )
 
+    def _window_to_fit(self, model: Model, caller: Caller, fixed: int) -> int:
+        """Under a very small cap even a small window is too dear, and its conversation would never get a call."""
+        usual = max(self.affordable_window(model, caller), SMALL_WINDOW + fixed // 2)
+        half = self.budget.largest_prompt(caller, model.tariff.rates(self._clock()))
+        payable = half * 3 // 2 - window.FRAMING_TOKENS_AT_MOST  # bytes; the rest of the cap is for the reply
+        return min(usual, window.holding(payable)) if payable > fixed + LEAST_TALK else usual
+
     def forget_windows(self) -> None:
         self._true_windows.clear()
 
@@ -106,7 +114,7 @@ class Gateway:
         for _ in range(CORRECTIONS + 1):
             size = self.window_of(model)
             fixed = window.fixed_size(request) + sum(window.size(each) for each in messages if each.role == "system")
-            affordable = max(self.affordable_window(model, caller), SMALL_WINDOW + fixed // 2)
+            affordable = self._window_to_fit(model, caller, fixed)
             fitted = window.fit(request, [*messages, *note], model, min(size, affordable), keep)
             try:
                 answer, sent, hold = await self._pay_and_send(model, caller, request, fitted)

@@ -68,6 +68,11 @@ def output_room(window: int) -> int:
     return min(window // 4, 32_000)
 
 
+def holding(prompt_bytes: int) -> int:
+    """The window in which `fit` leaves a prompt of this size."""
+    return prompt_bytes // BYTES_PER_TOKEN * 4 // 3
+
+
 def window_named_in(refusal: str) -> int | None:
     """The window that a provider names when it refuses a prompt as too long."""
     patterns = (
