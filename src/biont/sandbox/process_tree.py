@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from biont.sandbox.disk import DiskWatch
 from biont.sandbox.protocol import MAX_STDERR, MAX_STDOUT, Exit, Job, Limits
 
 WATCH_SECONDS = 0.5
+_looking = threading.Lock()
 
 
 async def run_tree(argv: Sequence[str], job: Job, scratch: Path, env: Mapping[str, str], cwd: Path) -> Exit:
@@ -86,15 +90,26 @@ async def _watch_processes(pid: int, limits: Limits) -> str:
             return breach
 
 
+@functools.lru_cache(maxsize=1)
+def _children_in(_period: int) -> dict[int, list[int]]:
+    """One look at the machine's processes serves every run, or its cost would be the square of their number."""
+    children: dict[int, list[int]] = {}
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error):
+            children.setdefault(psutil.Process(pid).ppid(), []).append(pid)
+    return children
+
+
 def _process_breach(pid: int, limits: Limits) -> str | None:
-    tree: list[psutil.Process] = []
-    with contextlib.suppress(psutil.Error):
-        tree = psutil.Process(pid).children(recursive=True)
-        tree.append(psutil.Process(pid))
+    with _looking:
+        children = _children_in(int(time.monotonic() / WATCH_SECONDS))
+    tree = [pid]
+    for member in tree:
+        tree += [child for child in children.get(member, ()) if child != pid]
     memory = threads = 0
     cpu = 0.0
-    for process in tree:
-        with contextlib.suppress(psutil.Error), process.oneshot():
+    for member in tree:
+        with contextlib.suppress(psutil.Error), (process := psutil.Process(member)).oneshot():
             memory += process.memory_info().rss
             threads += process.num_threads()
             cpu += sum(process.cpu_times()[:4])
