@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ import psutil
 import pytest
 
 from biont.gateway.scripted import call
-from tests.sandbox.compose import CACHE
+from tests.sandbox.compose import from_conda
 from tests.sandbox.nobody import NOBODY, as_ordinary_user
 from tests.world import eventually
 
@@ -23,11 +22,7 @@ UV = (sys.executable, "-m", "uv", "-q")
 
 
 def python_of(version):
-    if not (prefix := CACHE / f"python-{version}").joinpath("bin/python").exists():
-        assert shutil.which("micromamba"), f"Install micromamba, or put Python {version} in {prefix}"
-        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}"]
-        subprocess.run(create, check=True)
-    return prefix
+    return from_conda(f"python-{version}", f"python={version}", "python", f"Python {version}").parents[1]
 
 
 def install(world, source, version):

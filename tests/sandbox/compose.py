@@ -18,13 +18,17 @@ SHIPPED = ("src", "firmware", "scripts", "deploy", "Dockerfile", ".dockerignore"
 WITH_WHEELS = "localhost/biont-base:wheels"
 
 
-def compose_program():
-    fetched = CACHE / "compose/bin/docker-compose"
+def from_conda(folder, package, program, what):
+    """The program's path, in an environment of its own that is made the first time."""
+    fetched = CACHE / folder / "bin" / program
     if not fetched.exists():
-        assert shutil.which("micromamba"), f"Install micromamba, or put Compose 2.24 or later at {fetched}"
-        create = ["micromamba", "create", "-qy", "-p", CACHE / "compose", "-c", "conda-forge", "docker-compose"]
-        subprocess.run(create, check=True)
+        assert shutil.which("micromamba"), f"Install micromamba, or put {what} at {fetched}"
+        subprocess.run(["micromamba", "create", "-qy", "-p", CACHE / folder, "-c", "conda-forge", package], check=True)
     return fetched
+
+
+def compose_program():
+    return from_conda("compose", "docker-compose", "docker-compose", "Compose 2.24 or later")
 
 
 def wheels():
