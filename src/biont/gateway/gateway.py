@@ -70,8 +70,8 @@ class Gateway:
 
     def _window_to_fit(self, model: Model, caller: Caller, fixed: int) -> int:
         """Under a very small cap even a small window is too dear, and its conversation would never get a call."""
-        usual = max(self.affordable_window(model, caller), SMALL_WINDOW + fixed // 2)
         half = self.budget.largest_prompt(caller, model.tariff.rates(self._clock()))
+        usual = max(half // window.BYTES_PER_TOKEN, SMALL_WINDOW + fixed // 2)
         payable = half * 3 // 2 - window.FRAMING_TOKENS_AT_MOST  # bytes; the rest of the cap is for the reply
         return min(usual, window.holding(payable)) if payable > fixed + LEAST_TALK else usual
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from biont.config.settings import Price
+from biont.money import usd
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -86,5 +87,4 @@ def published(vendor: str, model_id: str) -> "ModelInfo | None":
 
 
 def dollars(nano: float) -> str:
-    usd = nano / NANO
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+    return usd(nano / NANO)
