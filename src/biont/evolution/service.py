@@ -24,6 +24,7 @@ from biont.life import genomes
 from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.runs import Ending, Run
+from biont.looking import keep_looking
 from biont.store import events
 
 AT_ONCE = 2
@@ -110,16 +111,11 @@ class Evolution:
         return bool(jobs) and (self._supervisor.panicking or (stopped and not jobs[0].while_stopped))
 
     async def serve(self) -> None:
-        while True:
-            self._nudge.clear()
-            try:
-                await self._propose_what_was_left()
-                self.tick()
-            except Exception:  # the store is unchanged, so the next look tries again
-                logging.exception("Evolution could not do its round")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await self._nudge.wait()
+        async def look() -> None:
+            await self._propose_what_was_left()
+            self.tick()
+
+        await keep_looking(look, self._nudge, LOOK_SECONDS, "Evolution could not do its round")
 
     def tick(self) -> None:
         for name in dict.fromkeys(job.creature for job in (*self.proposals.still_open(), *self.requests.still_open())):

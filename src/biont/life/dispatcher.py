@@ -18,6 +18,7 @@ from biont.life.services import Services
 from biont.life.subtask_runs import SubtaskRuns
 from biont.life.wakes import Wakes
 from biont.life.wishes import Wishes, look_for_work
+from biont.looking import keep_looking
 from biont.sandbox import Unavailable
 from biont.store import events
 
@@ -52,19 +53,13 @@ class Dispatcher:
         self.panicking = services.database.one("SELECT 1 FROM switches WHERE name = 'panic'") is not None
 
     async def serve(self) -> None:
-        while True:
-            self._nudge.clear()
-            wait: float = LOOK_SECONDS
-            try:
-                self.take_up_settings()
-                self.tick()
-                if (due := self._services.creatures.next_due()) and due > self._services.clock():
-                    wait = min(wait, due - self._services.clock())
-            except Exception:  # a full disk, say: the store is unchanged, so the next look tries again
-                log.exception("The supervisor could not do its round")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await self._nudge.wait()
+        async def look() -> float | None:
+            self.take_up_settings()
+            self.tick()
+            due, now = self._services.creatures.next_due(), self._services.clock()
+            return min(LOOK_SECONDS, due - now) if due and due > now else None
+
+        await keep_looking(look, self._nudge, LOOK_SECONDS, "The supervisor could not do its round")
 
     def tick(self) -> None:
         """Start every run that is due and has room. Only one at a time writes a creature's memory."""

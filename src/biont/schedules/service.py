@@ -1,14 +1,13 @@
 """The scheduler: it looks for what is due, and decides which slots run and which are skipped."""
 
 import asyncio
-import contextlib
 import dataclasses
-import logging
 
 from biont.clock import iso
 from biont.errors import BiontError, Conflict
 from biont.life.habitat import Habitat
 from biont.life.supervisor import LOOK_SECONDS, PANIC
+from biont.looking import keep_looking
 from biont.schedules.book import Book
 from biont.schedules.firing import Firer
 from biont.schedules.history import Firing, History
@@ -18,7 +17,6 @@ from biont.schedules.tools import tools_of
 from biont.schedules.webhooks import Webhooks
 from biont.store import events
 
-log = logging.getLogger(__name__)
 AT_A_LOOK = 50  # each is a write to disk, during which the host does nothing else
 MISSED = "The host was down or busy, panic was on, or the creature was stopped."
 OVERLAP = "The one before had not finished."
@@ -39,16 +37,10 @@ class Scheduler:
         habitat.catalogue.offer(tools_of(self))
 
     async def serve(self) -> None:
-        while True:
-            self._nudge.clear()
-            wait: float = LOOK_SECONDS
-            try:
-                wait = self.tick()
-            except Exception:  # a full disk, say: the store is unchanged, so the next look tries again
-                log.exception("The scheduler could not do its round")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await self._nudge.wait()
+        async def look() -> float:
+            return self.tick()
+
+        await keep_looking(look, self._nudge, LOOK_SECONDS, "The scheduler could not do its round")
 
     def nudge(self) -> None:
         self._nudge.set()

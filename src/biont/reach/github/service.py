@@ -3,13 +3,12 @@
 import asyncio
 import contextlib
 import dataclasses
-import logging
-from collections.abc import Awaitable, Callable
 
 from biont.errors import BiontError
 from biont.life.habitat import Habitat
 from biont.life.runs import Run
 from biont.life.supervisor import LOOK_SECONDS
+from biont.looking import keep_looking
 from biont.reach.github.clones import Clones
 from biont.reach.github.mirrors import Mirrors
 from biont.reach.github.records import Access, Pull, Records
@@ -21,7 +20,7 @@ from biont.reach.github.writes import REVIEW, Writes
 from biont.schedules.service import Scheduler
 from biont.store import events
 
-log = logging.getLogger(__name__)
+FAILED = "A round of work for GitHub failed"
 RECOUNT_SECONDS = 3600
 
 
@@ -67,9 +66,9 @@ class GitHub:
 
     async def serve(self) -> None:
         async with asyncio.TaskGroup() as duties:
-            duties.create_task(_again_and_again(self.writes.settle, self._decided))
-            duties.create_task(_again_and_again(self.mirrors.catch_up, asyncio.Event()))
-            duties.create_task(_again_and_again(self._recount_all, asyncio.Event()))
+            duties.create_task(keep_looking(self.writes.settle, self._decided, LOOK_SECONDS, FAILED))
+            duties.create_task(keep_looking(self.mirrors.catch_up, asyncio.Event(), LOOK_SECONDS, FAILED))
+            duties.create_task(keep_looking(self._recount_all, asyncio.Event(), LOOK_SECONDS, FAILED))
 
     async def _recount_all(self) -> None:
         if (now := self._services.clock()) >= self._recounted + RECOUNT_SECONDS and not self._supervisor.panicking:
@@ -83,15 +82,3 @@ class GitHub:
                 self.records.set_state(creature, now)
                 told = f"Your pull request {now.number} in {now.repo} is {now.state}."
                 self._services.journal.record(events.News(told), creature)
-
-
-async def _again_and_again(work: Callable[[], Awaitable[None]], nudge: asyncio.Event) -> None:
-    while True:
-        nudge.clear()
-        try:
-            await work()
-        except Exception:  # a full disk, say: what is left to do is in the store, so the next round tries again
-            log.exception("A round of work for GitHub failed")
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(LOOK_SECONDS):
-                await nudge.wait()

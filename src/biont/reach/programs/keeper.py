@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 
 from biont.clock import iso
 from biont.errors import Conflict
@@ -10,12 +9,12 @@ from biont.life.folders import Folders
 from biont.life.habitat import Habitat
 from biont.life.running import cancel, outcome
 from biont.life.runs import Ending, Run
+from biont.looking import keep_looking
 from biont.reach.programs.live import LOG_CHARACTERS, Line, Live
 from biont.reach.programs.records import Program, Records
 from biont.reach.programs.switchboard import Neighbourhood, Switchboard
 from biont.store import events
 
-log = logging.getLogger(__name__)
 LOOK_SECONDS = 1
 STEADY_SECONDS = 600  # after running this long, its earlier failures no longer count
 LONGEST_WAIT = 300
@@ -41,15 +40,10 @@ class Keeper:
         habitat.runner.switchboard = lambda run, bound: Switchboard(self, run).on(bound)
 
     async def serve(self) -> None:
-        while True:
-            self._nudge.clear()
-            try:
-                self.tick()
-            except Exception:  # a full disk, say: the next look tries again
-                log.exception("Could not look after the services")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await self._nudge.wait()
+        async def look() -> None:
+            self.tick()
+
+        await keep_looking(look, self._nudge, LOOK_SECONDS, "Could not look after the services")
 
     def tick(self) -> None:
         wanted = {each.id: each for each in self.records.active() if self._is_allowed(each.creature)}
